@@ -1,0 +1,34 @@
+// The framing of every stored file: an 8-byte magic that names the kind and format version, then
+// checksummed records. docs/storage.md describes it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "core/base/status.h"
+#include "google/protobuf/message_lite.h"
+
+namespace somkit {
+
+inline constexpr size_t kMagicBytes = 8;
+
+struct Record {
+  uint32_t rows = 0;  // In a table chunk; else 0.
+  uint64_t checksum = 0;
+  absl::string_view payload;
+};
+
+// The bytes of a record that holds `message`, which must be under 2 GiB.
+std::string EncodeRecord(const google::protobuf::MessageLite& message, uint32_t rows = 0);
+
+// Takes the next record off `bytes`, without reading its payload.
+StatusOr<Record> NextRecord(absl::string_view& bytes);
+
+// Verifies the checksum, then parses.
+Status DecodeRecord(const Record& record, google::protobuf::MessageLite& message);
+
+// Takes `magic` off the front of `bytes`. Its last character is the format version.
+Status ConsumeMagic(absl::string_view magic, absl::string_view& bytes);
+
+}  // namespace somkit

@@ -1,0 +1,72 @@
+// Helpers for Highway kernels. Included once per vector target, after highway.h.
+#if defined(SOMKIT_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SOMKIT_LANES_INL_H
+#undef SOMKIT_LANES_INL_H
+#else
+#define SOMKIT_LANES_INL_H
+#endif
+
+#include <algorithm>
+#include <cstdint>
+
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace somkit::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <typename T>
+using Tag = hn::CappedTag<T, 64 / sizeof(T)>;
+template <typename T>
+inline constexpr int kLanes = hn::MaxLanes(Tag<T>());
+
+// Loads up to `count` values, with zeros in the other lanes, and touches no memory beyond them.
+template <class D, typename T = hn::TFromD<D>>
+HWY_INLINE hn::Vec<D> LoadUpTo(D tag, const T* values, int64_t count) {
+#if HWY_MEM_OPS_MIGHT_FAULT
+  constexpr int64_t kCount = hn::MaxLanes(D());
+  if (count >= kCount) return hn::LoadU(tag, values);
+  T padded[kCount] = {};
+  std::copy_n(values, count, padded);
+  return hn::LoadU(tag, padded);
+#else
+  return hn::MaskedLoad(hn::FirstN(tag, std::min<int64_t>(count, 16)), tag, values);
+#endif
+}
+
+template <class D, typename T = hn::TFromD<D>>
+HWY_INLINE void StoreUpTo(hn::Vec<D> vector, D tag, T* values, int64_t count) {
+  constexpr int64_t kCount = hn::MaxLanes(D());
+  if (count >= kCount) {
+    hn::StoreU(vector, tag, values);
+    return;
+  }
+#if HWY_MEM_OPS_MIGHT_FAULT
+  T padded[kCount];
+  hn::StoreU(vector, tag, padded);
+  std::copy_n(padded, count, values);
+#else
+  hn::BlendedStore(vector, hn::FirstN(tag, count), tag, values);
+#endif
+}
+
+// One bit per lane, the first lane lowest.
+template <class D>
+HWY_INLINE uint32_t Bits(D tag, hn::Mask<D> mask) {
+  uint8_t bytes[8] = {};
+  hn::StoreMaskBits(tag, mask, bytes);
+  uint16_t bits = 0;
+  hwy::CopyBytes<2>(bytes, &bits);
+  return bits;
+}
+
+template <class D>
+HWY_INLINE hn::TFromD<D> Sum(D tag, hn::Vec<D> vector) {
+  return hn::GetLane(hn::SumOfLanes(tag, vector));
+}
+
+}  // namespace somkit::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,57 @@
+// Matrix products on the calling thread, with the best vector instructions that the machine has.
+#pragma once
+
+#include <cstdint>
+
+#include "core/base/matrix.h"
+
+namespace somkit {
+
+// Element (i, j) is data[i * row_step + j * column_step], which also describes transposed and
+// Toeplitz matrices without a copy.
+template <typename T>
+struct Strided {
+  const T* data;
+  int64_t row_step;
+  int64_t column_step;
+};
+
+// c = a b, or c += a b, for a of rows x depth and row-major b of depth x width. Each element is
+// summed in depth order, so it does not depend on how a product is split by rows or columns.
+template <typename T>
+struct Product {
+  Strided<T> a;
+  const T* b;
+  int64_t b_step;
+  T* c;
+  int64_t c_step;
+  int64_t rows;
+  int64_t depth;
+  int64_t width;
+  bool accumulate = false;
+};
+
+void Multiply(const Product<float>& product);
+void Multiply(const Product<double>& product);
+
+// c = a b.
+template <typename T>
+void Multiply(View<T> a, View<T> b, T* c) {
+  Multiply(Product<T>{{a.data, a.width, 1}, b.data, b.width, c, b.width, a.rows, a.width, b.width});
+}
+
+// c = a' b, or c += a' b.
+template <typename T>
+void MultiplyTransposed(View<T> a, View<T> b, T* c, bool accumulate = false) {
+  Multiply(Product<T>{
+      {a.data, 1, a.width}, b.data, b.width, c, b.width, a.width, a.rows, b.width, accumulate});
+}
+
+template <typename T>
+Grid<T> Times(View<T> a, View<T> b) {
+  Grid<T> c(a.rows, b.width);
+  Multiply(a, b, c.data());
+  return c;
+}
+
+}  // namespace somkit

@@ -1,0 +1,232 @@
+#include "core/search/live_codebook.h"
+
+#include <bit>
+
+#include "absl/container/inlined_vector.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/search/live_codebook.cc"
+#include "hwy/foreach_target.h"
+
+#include "core/math/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace somkit::HWY_NAMESPACE {
+
+using Floats = Tag<float>;
+using Ints = hn::RebindToSigned<Floats>;
+constexpr int64_t kWidth = kLanes<float>;
+
+// Where the vector of units that starts at `slot` has its first feature.
+constexpr int64_t Start(int64_t slot, int64_t width) { return slot / 16 * 16 * width + slot % 16; }
+
+// Sums from `slot` on, kVectors vectors of units at a time, so that these stay in cache while
+// every row passes; then the remainder with fewer.
+template <Metric kMetric, int kVectors = 8>
+void SumTerms(const float* values, int64_t width, int64_t slot, int64_t slots,
+              std::span<const PresentValues> rows, float* out) {
+  const Floats tag;
+  for (; slot + kVectors * kWidth <= slots; slot += kVectors * kWidth) {
+    const float* units[kVectors];
+#pragma GCC unroll 8
+    for (int v = 0; v < kVectors; ++v) units[v] = values + Start(slot + v * kWidth, width);
+    for (size_t row = 0; row < rows.size(); ++row) {
+      hn::Vec<Floats> sums[kVectors];
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) sums[v] = hn::Zero(tag);
+      for (const auto [offset, value] : rows[row].entries()) {
+#pragma GCC unroll 8
+        for (int v = 0; v < kVectors; ++v) {
+          const auto difference = hn::Sub(hn::Set(tag, value), hn::Load(tag, units[v] + offset));
+          sums[v] = kMetric == Metric::kEuclidean ? hn::MulAdd(difference, difference, sums[v])
+                                                  : hn::Add(sums[v], hn::Abs(difference));
+        }
+      }
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) {
+        hn::StoreU(sums[v], tag, out + row * slots + slot + v * kWidth);
+      }
+    }
+  }
+  if constexpr (kVectors > 1)
+    SumTerms<kMetric, kVectors / 2>(values, width, slot, slots, rows, out);
+}
+
+void SumAllTerms(Metric metric, const float* values, int64_t width, int64_t slots,
+                 std::span<const PresentValues> rows, float* out) {
+  if (metric == Metric::kEuclidean) {
+    SumTerms<Metric::kEuclidean>(values, width, 0, slots, rows, out);
+  } else {
+    SumTerms<Metric::kManhattan>(values, width, 0, slots, rows, out);
+  }
+}
+
+void PullUnits(float* values, int64_t width, int64_t slots, const PresentValues& row,
+               const float* rates, bool normalize) {
+  const Floats tag;
+  const std::span<const PresentValues::Entry> entries = row.entries();
+  for (int64_t slot = 0; slot < slots; slot += kWidth) {
+    const auto rate = hn::LoadU(tag, rates + slot);
+    if (hn::AllTrue(tag, hn::Eq(rate, hn::Zero(tag)))) continue;
+    float* units = values + Start(slot, width);
+#pragma GCC unroll 4
+    for (const auto [offset, value] : entries) {
+      const auto unit = hn::Load(tag, units + offset);
+      hn::Store(hn::MulAdd(rate, hn::Sub(hn::Set(tag, value), unit), unit), tag, units + offset);
+    }
+    if (!normalize) continue;
+    auto squared = hn::Set(tag, 1e-30F);
+    for (int64_t f = 0; f < width; ++f) {
+      const auto unit = hn::Load(tag, units + f * 16);
+      squared = hn::MulAdd(unit, unit, squared);
+    }
+    const auto scale = hn::Div(hn::Set(tag, 1), hn::Sqrt(squared));
+    for (int64_t f = 0; f < width; ++f) {
+      hn::Store(hn::Mul(hn::Load(tag, units + f * 16), scale), tag, units + f * 16);
+    }
+  }
+}
+
+// A running minimum in each lane, and where it was.
+class Least {
+ public:
+  HWY_INLINE Least() : value_(hn::Set(Floats(), kInfinity)), index_(hn::Set(Ints(), -1)) {}
+
+  HWY_INLINE void Offer(hn::Vec<Floats> value, hn::Vec<Ints> index) {
+    index_ = hn::IfThenElse(hn::RebindMask(Ints(), hn::Lt(value, value_)), index, index_);
+    value_ = hn::Min(value, value_);
+  }
+
+  HWY_INLINE Candidate Get() const {
+    const auto least = hn::MinOfLanes(Floats(), value_);
+    const auto places = hn::IfThenElse(hn::RebindMask(Ints(), hn::Eq(value_, least)), index_,
+                                       hn::Set(Ints(), std::numeric_limits<int32_t>::max()));
+    const int32_t place = hn::GetLane(hn::MinOfLanes(Ints(), places));
+    return hn::GetLane(least) < kInfinity ? Candidate{hn::GetLane(least), place} : Candidate();
+  }
+
+ private:
+  hn::Vec<Floats> value_;
+  hn::Vec<Ints> index_;
+};
+
+int32_t FindLeast(std::span<const float> values) {
+  Least least;
+  auto index = hn::Iota(Ints(), 0);
+  for (size_t i = 0; i < values.size(); i += kWidth) {
+    least.Offer(hn::LoadU(Floats(), &values[i]), index);
+    index = hn::Add(index, hn::Set(Ints(), kWidth));
+  }
+  return std::max(least.Get().unit, 0);
+}
+
+std::pair<Candidate, Candidate> FindRightAndWrong(std::span<const float> sums,
+                                                  std::span<const int32_t> labels, int32_t label) {
+  Least right;
+  Least wrong;
+  const auto never = hn::Set(Floats(), kInfinity);
+  auto index = hn::Iota(Ints(), 0);
+  for (size_t i = 0; i < sums.size(); i += kWidth) {
+    const auto sum = hn::LoadU(Floats(), &sums[i]);
+    const auto same =
+        hn::RebindMask(Floats(), hn::Eq(hn::LoadU(Ints(), &labels[i]), hn::Set(Ints(), label)));
+    right.Offer(hn::IfThenElse(same, sum, never), index);
+    wrong.Offer(hn::IfThenElse(same, never, sum), index);
+    index = hn::Add(index, hn::Set(Ints(), kWidth));
+  }
+  return {right.Get(), wrong.Get()};
+}
+
+void RankAll(const Ranking& ranking, std::span<const float> row, std::span<float> sums,
+             int64_t units, std::span<int32_t> nearest) {
+  // The k least float sums bound the kth exact one; whatever lies under that bound is ranked.
+  absl::InlinedVector<Candidate, 8> best(nearest.size());
+  for (Candidate& candidate : best) {
+    candidate.unit = FindLeast(sums);
+    candidate.sum = std::exchange(sums[candidate.unit], kInfinity);
+  }
+  const auto limit = hn::Set(Floats(), ranking.Ceiling(best.back().sum));
+  for (Candidate& candidate : best) {
+    if (candidate.sum < kInfinity) sums[candidate.unit] = candidate.sum;
+    candidate = {};
+  }
+  for (int32_t slot = 0; slot < units; slot += kWidth) {
+    uint32_t lanes = Bits(Floats(), hn::Le(hn::LoadU(Floats(), &sums[slot]), limit));
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const int32_t unit = slot + std::countr_zero(lanes);
+      if (unit < units) ranking.Offer(row, {sums[unit], unit}, best);
+    }
+  }
+  std::ranges::transform(best, nearest.begin(), &Candidate::unit);
+}
+
+}  // namespace somkit::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace somkit {
+
+HWY_EXPORT(SumAllTerms);
+HWY_EXPORT(PullUnits);
+HWY_EXPORT(FindLeast);
+HWY_EXPORT(FindRightAndWrong);
+HWY_EXPORT(RankAll);
+
+void PresentValues::Assign(std::span<const float> row) {
+  entries_.resize(row.size());
+  size_t count = 0;
+  for (size_t f = 0; f < row.size(); ++f) {
+    entries_[count] = {static_cast<int32_t>(f * 16), row[f]};
+    count += std::isnan(row[f]) ? 0 : 1;
+  }
+  count_ = count;
+}
+
+LiveCodebook::LiveCodebook(MatrixView codebook, Metric metric)
+    : units_(codebook.rows), width_(codebook.width), metric_(metric), values_(slots() * width_, 0) {
+  for (int64_t unit = 0; unit < units_; ++unit) {
+    float* to = &At(unit, 0);
+    for (int64_t f = 0; f < width_; ++f) to[f * 16] = codebook[unit][f];
+  }
+}
+
+Matrix LiveCodebook::ToMatrix() const {
+  Matrix codebook(units_, width_);
+  for (int64_t unit = 0; unit < units_; ++unit) {
+    for (int64_t f = 0; f < width_; ++f) codebook[unit][f] = At(unit, f);
+  }
+  return codebook;
+}
+
+void LiveCodebook::Sums(std::span<const PresentValues> rows, float* sums) const {
+  HWY_DYNAMIC_DISPATCH(SumAllTerms)(metric_, values_.data(), width_, slots(), rows, sums);
+  for (size_t row = 0; row < rows.size(); ++row) {
+    std::fill(sums + row * slots() + units_, sums + (row + 1) * slots(), kInfinity);
+  }
+}
+
+void LiveCodebook::Pull(int64_t unit, const PresentValues& row, float rate) {
+  float* values = &At(unit, 0);
+  for (const auto [offset, value] : row.entries())
+    values[offset] += rate * (value - values[offset]);
+}
+
+void LiveCodebook::PullAll(const PresentValues& row, const float* rates, bool normalize) {
+  HWY_DYNAMIC_DISPATCH(PullUnits)(values_.data(), width_, slots(), row, rates, normalize);
+}
+
+int32_t ArgMin(std::span<const float> values) { return HWY_DYNAMIC_DISPATCH(FindLeast)(values); }
+
+std::pair<Candidate, Candidate> NearestRightAndWrong(std::span<const float> sums,
+                                                     std::span<const int32_t> labels,
+                                                     int32_t label) {
+  return HWY_DYNAMIC_DISPATCH(FindRightAndWrong)(sums, labels, label);
+}
+
+void RankSums(const Ranking& ranking, std::span<const float> row, std::span<float> sums,
+              int64_t units, std::span<int32_t> nearest) {
+  HWY_DYNAMIC_DISPATCH(RankAll)(ranking, row, sums, units, nearest);
+}
+
+}  // namespace somkit
+#endif

@@ -1,0 +1,75 @@
+// A codebook that can move between searches, as online training needs. It compares a row with
+// every unit in float, and so also serves rows with gaps and the Manhattan distance.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/base/matrix.h"
+#include "core/search/distance.h"
+
+namespace somkit {
+
+// The values that a row has, without its gaps.
+class PresentValues {
+ public:
+  struct Entry {
+    int32_t offset;  // The feature times 16: its place within a tile.
+    float value;
+  };
+
+  void Assign(std::span<const float> row);
+  std::span<const Entry> entries() const { return std::span(entries_).first(count_); }
+
+ private:
+  std::vector<Entry> entries_;
+  size_t count_ = 0;
+};
+
+// Const methods are thread-safe.
+class LiveCodebook {
+ public:
+  explicit LiveCodebook(MatrixView codebook, Metric metric = Metric::kEuclidean);
+
+  int64_t units() const { return units_; }
+  // The length of arrays with one value per unit: the units, padded to whole tiles.
+  int64_t slots() const { return RoundUp(units_, 16); }
+  float& At(int64_t unit, int64_t feature) { return values_[Index(unit, feature)]; }
+  float At(int64_t unit, int64_t feature) const { return values_[Index(unit, feature)]; }
+  Matrix ToMatrix() const;
+
+  // Writes slots() values per row: each unit's SumOfTerms in float, then infinities.
+  void Sums(std::span<const PresentValues> rows, float* sums) const;
+
+  // unit += rate (row - unit).
+  void Pull(int64_t unit, const PresentValues& row, float rate);
+  // The same for every unit, with slots() rates. Units that moved can be brought to length 1.
+  void PullAll(const PresentValues& row, const float* rates, bool normalize);
+
+ private:
+  int64_t Index(int64_t unit, int64_t feature) const {
+    return (unit - unit % 16) * width_ + feature * 16 + unit % 16;
+  }
+
+  int64_t units_;
+  int64_t width_;
+  Metric metric_;
+  Buffer<float> values_;  // By tile, feature, lane.
+};
+
+// The index of the least value, the lowest among equals. The length is a multiple of 16.
+int32_t ArgMin(std::span<const float> values);
+
+// The nearest unit whose label is `label` and the nearest whose label is not; unit -1 if there is
+// none. Both arrays have the same length, a multiple of 16.
+std::pair<Candidate, Candidate> NearestRightAndWrong(std::span<const float> sums,
+                                                     std::span<const int32_t> labels,
+                                                     int32_t label);
+
+// The nearest of the first `units` in exact order, given a row's Sums, which it uses as scratch and
+// restores.
+void RankSums(const Ranking& ranking, std::span<const float> row, std::span<float> sums,
+              int64_t units, std::span<int32_t> nearest);
+
+}  // namespace somkit

@@ -1,0 +1,216 @@
+// The vector loops of the screen. Included once per vector target.
+#if defined(SOMKIT_SCREEN_KERNELS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SOMKIT_SCREEN_KERNELS_INL_H
+#undef SOMKIT_SCREEN_KERNELS_INL_H
+#else
+#define SOMKIT_SCREEN_KERNELS_INL_H
+#endif
+
+#include "core/math/lanes-inl.h"
+#include "core/search/tiles.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace somkit::HWY_NAMESPACE {
+
+using Floats = Tag<float>;
+using Ints = hn::RebindToSigned<Floats>;
+constexpr int kWidth = kLanes<float>;
+constexpr int kTileVectors = kTile / kWidth;
+// Rows scored at once: as many as the registers hold sums for.
+constexpr int kRowGroup = kWidth == 16 ? 8 : std::max(1, 12 / kTileVectors);
+
+// Adds to each lane of `sum` the dot product of two pairs of 16-bit codes.
+HWY_INLINE hn::Vec<Ints> AddPairProducts(hn::Vec<Ints> a, hn::Vec<Ints> b, hn::Vec<Ints> sum) {
+#if HWY_TARGET == HWY_SCALAR
+  const int32_t x = hn::GetLane(a);
+  const int32_t y = hn::GetLane(b);
+  const int32_t low = static_cast<int16_t>(x) * static_cast<int16_t>(y);
+  return hn::Add(sum, hn::Set(Ints(), low + (x >> 16) * (y >> 16)));
+#else
+  const hn::Repartition<int16_t, Ints> codes;
+  auto odd = hn::Zero(Ints());
+  const auto even = hn::ReorderWidenMulAccumulate(Ints(), hn::BitCast(codes, a),
+                                                  hn::BitCast(codes, b), hn::Zero(Ints()), odd);
+  return hn::Add(sum, hn::RearrangeToOddPlusEven(even, odd));
+#endif
+}
+
+// Scores kRows rows against a tile. Each row that has a score under its limit is appended to
+// `hit_rows`, and its 16 scores to `hit_scores`, from position `hits`. Returns the new count.
+template <int kRows>
+HWY_INLINE int64_t ScoreRows(const Rounded& rows, const int32_t* list, const float* limits,
+                             const RoundedTiles& tiles, int64_t tile, int64_t hits,
+                             int32_t* hit_rows, float* hit_scores) {
+  const int64_t pairs = tiles.pairs;
+  const int32_t* row_codes[kRows];
+  hn::Vec<Ints> dots[kRows][kTileVectors];
+#pragma GCC unroll 8
+  for (int i = 0; i < kRows; ++i) {
+    row_codes[i] = rows.codes.data() + list[i] * pairs;
+#pragma GCC unroll 16
+    for (int v = 0; v < kTileVectors; ++v) dots[i][v] = hn::Zero(Ints());
+  }
+  const int32_t* unit_codes = tiles.codes.data() + tile * pairs * kTile;
+  int64_t pair = 0;
+  do {
+#pragma GCC unroll 8
+    for (int i = 0; i < kRows; ++i) {
+      const auto row = hn::Set(Ints(), row_codes[i][pair]);
+#pragma GCC unroll 16
+      for (int v = 0; v < kTileVectors; ++v) {
+        dots[i][v] = AddPairProducts(row, hn::Load(Ints(), unit_codes + v * kWidth), dots[i][v]);
+      }
+    }
+    unit_codes += kTile;
+  } while (++pair < pairs);
+
+  const float* row_steps = rows.steps.data();
+  hn::Vec<Floats> steps[kTileVectors];
+  hn::Vec<Floats> lengths[kTileVectors];
+  for (int v = 0; v < kTileVectors; ++v) {
+    steps[v] = hn::Load(Floats(), tiles.double_steps.data() + tile * kTile + v * kWidth);
+    lengths[v] = hn::Load(Floats(), tiles.squared_lengths.data() + tile * kTile + v * kWidth);
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < kRows; ++i) {
+    const int32_t row = list[i];
+    const auto step = hn::Set(Floats(), row_steps[row]);
+    const auto limit = hn::Set(Floats(), limits[row]);
+    auto least = hn::Zero(Floats());
+#pragma GCC unroll 16
+    for (int v = 0; v < kTileVectors; ++v) {
+      const auto dot = hn::Mul(hn::ConvertTo(Floats(), dots[i][v]), steps[v]);
+      const auto scores = hn::NegMulAdd(dot, step, lengths[v]);
+      hn::Store(scores, Floats(), hit_scores + hits * kTile + v * kWidth);
+      least = v == 0 ? scores : hn::Min(least, scores);
+    }
+    hit_rows[hits] = row;
+    hits += hn::AllFalse(Floats(), hn::Lt(least, limit)) ? 0 : 1;
+  }
+  return hits;
+}
+
+// ScoreRows for a list of any length.
+template <int kRows = kRowGroup>
+HWY_INLINE int64_t ScoreTile(const Rounded& rows, std::span<const int32_t> list,
+                             const float* limits, const RoundedTiles& tiles, int64_t tile,
+                             int64_t hits, int32_t* hit_rows, float* hit_scores) {
+  for (; list.size() >= kRows; list = list.subspan(kRows)) {
+    hits = ScoreRows<kRows>(rows, list.data(), limits, tiles, tile, hits, hit_rows, hit_scores);
+  }
+  if constexpr (kRows == 1) {
+    return hits;
+  } else {
+    return ScoreTile<kRows / 2>(rows, list, limits, tiles, tile, hits, hit_rows, hit_scores);
+  }
+}
+
+// Lists the rows, other than those at home in `tile`, whose squared distance to the tile's box is
+// under their reach; no unit of the tile can be nearer than its box. `count` is a multiple of 16.
+template <int kDims>
+HWY_INLINE int64_t RowsNearBox(const float* coordinates, int64_t count, const float* low,
+                               const float* high, const float* reach, const int32_t* home,
+                               int32_t tile, int32_t* list) {
+  hn::Vec<Floats> lows[kDims + 1];
+  hn::Vec<Floats> highs[kDims + 1];
+#pragma GCC unroll 16
+  for (int j = 0; j < kDims; ++j) {
+    lows[j] = hn::Set(Floats(), low[j]);
+    highs[j] = hn::Set(Floats(), high[j]);
+  }
+  int64_t listed = 0;
+  auto indices = hn::Iota(Ints(), 0);
+  for (int64_t row = 0; row < count; row += kWidth) {
+    auto room = hn::Load(Floats(), reach + row);
+#pragma GCC unroll 16
+    for (int j = 0; j < kDims; ++j) {
+      const auto value = hn::Load(Floats(), coordinates + j * count + row);
+      const auto outside = hn::Sub(value, hn::Min(hn::Max(value, lows[j]), highs[j]));
+      room = hn::NegMulAdd(outside, outside, room);
+    }
+    const auto near = hn::AndNot(hn::Eq(hn::Load(Ints(), home + row), hn::Set(Ints(), tile)),
+                                 hn::RebindMask(Ints(), hn::Gt(room, hn::Zero(Floats()))));
+    hn::StoreU(hn::Compress(indices, near), Ints(), list + listed);
+    listed += static_cast<int64_t>(hn::CountTrue(Ints(), near));
+    indices = hn::Add(indices, hn::Set(Ints(), kWidth));
+  }
+  return listed;
+}
+
+// RowsNearBox for a number of coordinates that is known only at run time.
+template <int kDims = kMostBoxDims, typename... Arguments>
+HWY_INLINE int64_t RowsNearBoxOf(int64_t dims, Arguments... arguments) {
+  if constexpr (kDims > 0) {
+    if (dims < kDims) return RowsNearBoxOf<kDims - 1>(dims, arguments...);
+  }
+  return RowsNearBox<kDims>(arguments...);
+}
+
+// For each row, the tile whose box has the nearest centre.
+HWY_INLINE void NearestBoxes(const Matrix& coordinates, const Tiles& tiles, int32_t* home) {
+  const int64_t count = coordinates.width();
+  Buffer<float> least(count, kInfinity);
+  for (int32_t tile = 0; tile < tiles.count(); ++tile) {
+    float center[kMostBoxDims];
+    for (int64_t j = 0; j < coordinates.rows(); ++j) {
+      center[j] = (tiles.low()[tile][j] + tiles.high()[tile][j]) / 2;
+    }
+    for (int64_t row = 0; row < count; row += kWidth) {
+      auto squared = hn::Zero(Floats());
+      for (int64_t j = 0; j < coordinates.rows(); ++j) {
+        const auto difference =
+            hn::Sub(hn::Load(Floats(), &coordinates[j][row]), hn::Set(Floats(), center[j]));
+        squared = hn::MulAdd(difference, difference, squared);
+      }
+      const auto before = hn::Load(Floats(), &least[row]);
+      const auto nearer = hn::RebindMask(Ints(), hn::Lt(squared, before));
+      hn::Store(hn::Min(squared, before), Floats(), &least[row]);
+      hn::Store(hn::IfThenElse(nearer, hn::Set(Ints(), tile), hn::Load(Ints(), home + row)), Ints(),
+                home + row);
+    }
+  }
+}
+
+HWY_INLINE float LeastOfTile(const float* scores) {
+  auto least = hn::Load(Floats(), scores);
+  for (int v = 1; v < kTileVectors; ++v) {
+    least = hn::Min(least, hn::Load(Floats(), scores + v * kWidth));
+  }
+  return hn::GetLane(hn::MinOfLanes(Floats(), least));
+}
+
+// One bit for each of a tile's scores that is under `limit`.
+HWY_INLINE uint32_t LanesUnder(const float* scores, float limit) {
+  uint32_t lanes = 0;
+  for (int v = 0; v < kTileVectors; ++v) {
+    const auto under = hn::Lt(hn::Load(Floats(), scores + v * kWidth), hn::Set(Floats(), limit));
+    lanes |= Bits(Floats(), under) << (v * kWidth);
+  }
+  return lanes;
+}
+
+HWY_INLINE float SquaredDistance(const float* a, const float* b, int64_t width) {
+  const Floats tag;
+  hn::Vec<Floats> sums[4] = {hn::Zero(tag), hn::Zero(tag), hn::Zero(tag), hn::Zero(tag)};
+  int64_t f = 0;
+  for (; f + int64_t{4} * kWidth <= width; f += int64_t{4} * kWidth) {
+#pragma GCC unroll 4
+    for (int64_t v = 0; v < 4; ++v) {
+      const int64_t at = f + v * kWidth;
+      const auto difference = hn::Sub(hn::LoadU(tag, a + at), hn::LoadU(tag, b + at));
+      sums[v] = hn::MulAdd(difference, difference, sums[v]);
+    }
+  }
+  auto sum = hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]));
+  for (; f < width; f += kWidth) {
+    const auto difference =
+        hn::Sub(LoadUpTo(tag, a + f, width - f), LoadUpTo(tag, b + f, width - f));
+    sum = hn::MulAdd(difference, difference, sum);
+  }
+  return Sum(tag, sum);
+}
+
+}  // namespace somkit::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,159 @@
+#include "core/search/searcher.h"
+
+#include "core/base/random.h"
+#include "core/math/principal.h"
+#include "core/search/screen.h"
+
+namespace somkit {
+namespace {
+
+constexpr int64_t kSampleRows = 1024;
+
+// Rough cycles, of which only the ratios matter: to score a row against a tile, to test it against
+// a box, and to project it on `axes` axes.
+double ScoreCost(int64_t width) { return static_cast<double>(width) / 4 + 3; }
+double BoxCost(int dims) { return 0.15 * dims; }
+double ShortenCost(int64_t width, int64_t axes) {
+  return static_cast<double>(width * RoundUp(axes, 8)) / 12 + 40;
+}
+
+// Takes the longest short copies whose cost is a small share of a dense search's.
+Frame ChooseFrame(MatrixView sample, int64_t units, int64_t rows, int passes, Strategy strategy,
+                  const RunContext& run) {
+  const int64_t width = sample.width;
+  const int box_dims = static_cast<int>(std::min<int64_t>(width, kMostBoxDims));
+  const int box_axes = width == box_dims ? box_dims : box_dims - 1;
+  const auto affordable = [&](int axes) {
+    const double dense = static_cast<double>(rows * CeilDiv(units, kTile)) * ScoreCost(width);
+    const int64_t set_up = 8 * std::min(sample.rows, kSampleRows) + int64_t{8} * axes;
+    const auto copies = static_cast<double>(set_up + units * passes + rows / 8);
+    return units > 2 * kTile && copies * ShortenCost(width, axes) < 0.08 * dense * passes;
+  };
+  int axes = 0;
+  if (strategy == Strategy::kAutomatic) {
+    for (const int longer : {box_axes, 31, 63}) {
+      if ((longer == box_axes || width >= 3 * longer) && affordable(longer)) axes = longer;
+    }
+  } else if (strategy == Strategy::kBoxes || strategy == Strategy::kHeads) {
+    axes = strategy == Strategy::kBoxes ? box_axes
+                                        : std::max<int>(box_axes, std::min<int64_t>(width / 2, 63));
+  }
+
+  const Matrix few = SelectRows(sample, Sample(sample.rows, kSampleRows));
+  if (axes == 0) {
+    const std::vector<double> mean = ColumnMeans(few, run);
+    return {.center = {mean.begin(), mean.end()}};
+  }
+  Principal principal = FindPrincipalAxes(few, {.count = axes, .passes = 3}, run);
+  return {.center = {principal.mean.begin(), principal.mean.end()},
+          .axes = std::move(principal.axes),
+          .box_dims = box_dims,
+          .heads = axes > box_axes || strategy == Strategy::kHeads};
+}
+
+}  // namespace
+
+// The codebook as each path wants it, built when that path is first taken.
+struct Searcher::Layouts {
+  std::optional<Tiles> tiles;
+  std::once_flag direct_built;
+  std::optional<LiveCodebook> direct;
+};
+
+Searcher::Searcher(MatrixView sample, int64_t units, Metric metric, int64_t rows, int passes,
+                   Strategy strategy, const RunContext& run)
+    : metric_(metric),
+      strategy_(metric == Metric::kManhattan ? Strategy::kDirect : strategy),
+      frame_(ChooseFrame(sample, units, rows, passes, strategy_, run)) {}
+
+void Searcher::SetCodebook(MatrixView codebook, bool retile, const RunContext& run) {
+  codebook_ = codebook;
+  const std::shared_ptr<Layouts> before = std::exchange(layouts_, std::make_shared<Layouts>());
+  if (strategy_ == Strategy::kDirect) return;
+  layouts_->tiles.emplace(codebook, frame_,
+                          retile || !before ? std::vector<int32_t>() : before->tiles->order(), run);
+}
+
+int64_t Searcher::BlockRows(int64_t rows) const {
+  const int64_t width = std::ssize(frame_.center);
+  const int64_t cached = frame_.heads ? 160'000 / width : 24'000 / width;
+  const int64_t shared = CeilDiv(rows, int64_t{6} * ThreadCount());
+  return RoundUp(std::clamp<int64_t>(std::min(cached, shared), 64, 1024), 16);
+}
+
+int64_t Searcher::CopyBytes() const {
+  const int64_t codes = frame_.heads ? frame_.axes.width() + 1 : std::ssize(frame_.center);
+  return 2 * codes + 8 + int64_t{4} * frame_.box_dims;
+}
+
+const Rounded* Searcher::ScreenRows(MatrixView rows, RowCopies& copies,
+                                    std::span<const int32_t> hints, int k,
+                                    std::span<int32_t> nearest) const {
+  if (!layouts_->tiles) return nullptr;
+  const Tiles& tiles = *layouts_->tiles;
+  const bool forced = strategy_ != Strategy::kAutomatic;
+  bool heads = frame_.heads && (forced || heads_.ShouldTry()) && !std::isnan(tiles.heads().longest);
+  const bool boxes = frame_.box_dims > 0 && (forced || heads || boxes_.ShouldTry());
+  if (boxes && !copies.box_coordinates) {
+    const Matrix short_copies = Shorten(rows, frame_);
+    copies.box_coordinates = BoxCoordinates(short_copies, frame_);
+    if (frame_.heads) copies.heads = Round(short_copies, {});
+  }
+  for (;; heads = false) {
+    if (!heads && std::isnan(tiles.whole().longest)) return nullptr;
+    if (!heads && !copies.whole) copies.whole = Round(rows, frame_.center);
+    const Rounded& rounded = heads ? *copies.heads : *copies.whole;
+    const ScreenCounts counts = Screen(
+        tiles,
+        {rows, rounded, heads, boxes ? &*copies.box_coordinates : nullptr, hints, k, nearest});
+    if (counts.gave_up) {
+      heads_.Failed();
+      continue;
+    }
+    const auto pairs = static_cast<double>(rows.rows * tiles.count());
+    const double saved = (pairs - static_cast<double>(counts.scored)) * ScoreCost(rows.width);
+    const double made = hints.empty() ? ShortenCost(rows.width, frame_.axes.width()) : 0;
+    const double spent = pairs * BoxCost(frame_.box_dims) + static_cast<double>(rows.rows) * made;
+    if (boxes && !heads && saved < spent) boxes_.Failed();
+    return &rounded;
+  }
+}
+
+void Searcher::CompareWithAll(MatrixView rows, std::span<const int32_t> which, int k,
+                              std::span<int32_t> nearest) const {
+  std::call_once(layouts_->direct_built, [&] { layouts_->direct.emplace(codebook_, metric_); });
+  const LiveCodebook& codebook = *layouts_->direct;
+  const Ranking ranking(codebook_, metric_);
+  const size_t group = std::min<size_t>(which.size(), CeilDiv(1 << 14, codebook.slots()) + 8);
+  std::vector<PresentValues> present(group);
+  Matrix sums(static_cast<int64_t>(group), codebook.slots());
+  for (; !which.empty(); which = which.subspan(present.size())) {
+    present.resize(std::min(group, which.size()));
+    for (size_t i = 0; i < present.size(); ++i) present[i].Assign(rows[which[i]]);
+    codebook.Sums(present, sums.data());
+    for (int64_t i = 0; i < std::ssize(present); ++i) {
+      const std::span<int32_t> answer = nearest.subspan(int64_t{which[i]} * k, k);
+      std::ranges::fill(answer, -1);
+      if (present[i].entries().empty()) continue;
+      RankSums(ranking, rows[which[i]], sums[i], codebook_.rows, answer);
+    }
+  }
+}
+
+void Searcher::FindBlock(MatrixView rows, RowCopies& copies, std::span<const int32_t> hints,
+                         int64_t at, Neighbors& found) const {
+  const int k = static_cast<int>(found.units.width());
+  const std::span<int32_t> nearest = found.units.values().subspan(at * k, rows.rows * k);
+  const Rounded* rounded = ScreenRows(rows, copies, hints, k, nearest);
+  std::vector<int32_t> rest;
+  for (int32_t row = 0; row < rows.rows; ++row) {
+    if (rounded == nullptr || std::isnan(rounded->squared_lengths[row])) rest.push_back(row);
+  }
+  if (!rest.empty()) CompareWithAll(rows, rest, k, nearest);
+  for (int64_t row = 0; row < rows.rows && !found.distances.empty(); ++row) {
+    const int32_t winner = nearest[row * k];
+    found.distances[at + row] = winner < 0 ? kGap : Distance(metric_, rows[row], codebook_[winner]);
+  }
+}
+
+}  // namespace somkit
