@@ -1,0 +1,31 @@
+// somkit. This file alone knows the server, which runs in the process when no other is named.
+#include <grpc/support/log.h>
+
+#include <csignal>
+
+#include "client/cli/commands.h"
+#include "server/server.h"
+
+int main(int argc, char** argv) {
+  using namespace somkit;
+  KeepFreedMemory();
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  // Whatever gRPC would log also comes back as the call's status.
+  if (std::getenv("GRPC_VERBOSITY") == nullptr)
+    gpr_set_log_function([](gpr_log_func_args* /*entry*/) {});
+  std::unique_ptr<Server> server;
+  const int code = RunCommandLine(
+      argc, argv, [&](std::optional<int> threads) -> StatusOr<std::shared_ptr<grpc::Channel>> {
+        ServerOptions options;
+        options.store.private_process = true;
+        options.scheduler.workers = 1;
+        options.scheduler.execution.background = false;
+        options.scheduler.execution.threads = threads.value_or(options.scheduler.execution.threads);
+        ASSIGN_OR_RETURN(server, Server::Start(options));
+        // Never released: shutting gRPC down takes longer than a short command does.
+        grpc_init();
+        return server->InProcessChannel();
+      });
+  server.reset();
+  return code;
+}

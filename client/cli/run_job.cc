@@ -1,0 +1,171 @@
+#include "client/cli/run_job.h"
+
+#include <condition_variable>
+#include <filesystem>
+#include <thread>
+
+#include "absl/strings/str_format.h"
+#include "client/cli/output.h"
+#include "client/cli/progress.h"
+#include "client/cli/summary.h"
+#include "core/model/job.h"
+#include "core/model/messages.h"
+
+namespace somkit {
+namespace {
+
+constexpr int64_t kMostPicturedBytes = int64_t{16} << 20;
+
+// Fills in the spec from the flags, and checks all that can be checked before the rows are read.
+Status Complete(const Session& session, JobFlags& flags) {
+  v1::JobSpec& spec = flags.spec;
+  v1::DataOptions& data = *spec.mutable_data();
+  data.mutable_columns()->Add(flags.columns.begin(), flags.columns.end());
+  data.mutable_exclude()->Add(flags.exclude.begin(), flags.exclude.end());
+  if (session.threads) spec.set_threads(*session.threads);
+  std::error_code unknown;
+  if (!flags.init.empty() && (std::filesystem::exists(flags.init, unknown) ||
+                              flags.init.find_first_of("./") != std::string::npos)) {
+    spec.set_init_dataset("pending");
+  } else {
+    spec.set_init_model(flags.init);
+  }
+  flags.data.Keep({data.label()});
+  flags.data.read.keep_empty_rows = spec.has_cluster();
+  if (flags.detach && session.local())
+    return UsageError("--detach needs a server to leave the job to: add --server ADDRESS");
+  const Status checked = CheckSpec(spec, {.units = int64_t{1} << 24});
+  return absl::IsInvalidArgument(checked) ? UsageError(checked.message()) : checked;
+}
+
+StatusOr<v1::Job> Create(const Client& client, JobFlags& flags) {
+  v1::CreateJobRequest request;
+  v1::JobSpec& spec = *request.mutable_spec() = flags.spec;
+  // A model has gap markers of its own, so any others are applied here.
+  bool has_model = false;
+  for (const std::string& name : {spec.model(), spec.init_model(), spec.after_model()}) {
+    if (name.empty()) continue;
+    ASSIGN_OR_RETURN(const v1::Model model,
+                     client.Call(&Client::Models::GetModel, Naming<v1::GetModelRequest>(name)));
+    flags.data.Expect(model);
+    has_model = true;
+  }
+  if (!has_model || flags.data.Stored())
+    spec.mutable_data()->mutable_missing()->Add(flags.data.missing.begin(),
+                                                flags.data.missing.end());
+  DatasetHandle codebook(client);
+  if (!spec.init_dataset().empty()) {
+    DataFlags file;
+    file.paths = {flags.init};
+    ASSIGN_OR_RETURN(*spec.mutable_init_dataset(), codebook.Open(file));
+  }
+  DatasetHandle rows(client);
+  ASSIGN_OR_RETURN(*spec.mutable_dataset(), rows.Open(flags.data, /*blank=*/has_model));
+  RETURN_IF_ERROR(CheckInterrupt());
+  ASSIGN_OR_RETURN(const v1::Job job, client.Call(&Client::Jobs::CreateJob, request));
+  codebook.HandOver();
+  rows.HandOver();
+  return job;
+}
+
+// What was made, its figures, and on a terminal its picture.
+StatusOr<std::string> Describe(const Client& client, const v1::Job& job, bool picture) {
+  const v1::Summary& summary = job.summary();
+  const std::string extent = absl::StrFormat("%d rows and %d features, in %.2f s", summary.rows(),
+                                             summary.features(), summary.train_seconds());
+  if (job.model().empty())
+    return Cat(job.spec().has_evaluate() ? job.spec().model() : job.id(), ": ", extent, "\n",
+               SummaryText(summary));
+  // The model may have been deleted since.
+  const StatusOr<v1::Model> model =
+      client.Call(&Client::Models::GetModel, Naming<v1::GetModelRequest>(job.model()));
+  std::string text =
+      Cat("Stored ", job.model(), ": ", model.ok() ? Headline(model->spec()) + ", " : "", "from ",
+          extent, "\n", SummaryText(summary));
+  if (picture && model.ok() && model->size_bytes() < kMostPicturedBytes) {
+    ASSIGN_OR_RETURN(const std::string bytes, client.Export(job.model(), v1::MODEL_FORMAT_SOMKIT));
+    ASSIGN_OR_RETURN(const v1::StoredModel stored, DecodeModel(bytes));
+    text += Picture(stored);
+  }
+  return text;
+}
+
+std::string NextStep(const v1::Job& job, const std::string& data) {
+  const v1::JobSpec& spec = job.spec();
+  if (job.model().empty()) return Cat("somkit report jobs/", job.id(), " -o report.html");
+  const std::string name = job.model().substr(0, job.model().find('@'));
+  const bool classifies =
+      spec.has_cluster() ||
+      ((spec.has_som() || spec.has_wsom() || spec.has_lvq()) && !spec.data().label().empty());
+  return Cat("somkit ", classifies ? "classify " : "project ", name, " ", data,
+             "\n      somkit report ", name, " -o ", name, ".html");
+}
+
+}  // namespace
+
+StatusOr<v1::Job> Follow(const Client& client, const std::string& id, bool own) {
+  // The stream can be silent for long, so another thread looks out for Ctrl-C.
+  const std::jthread lookout([&](const std::stop_token& done) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any never;
+    while (own && !done.stop_requested() && CheckInterrupt().ok())
+      never.wait_for(lock, done, std::chrono::milliseconds(50), [] { return false; });
+    if (own && !CheckInterrupt().ok())
+      client.Call(&Client::Jobs::CancelJob, Naming<v1::CancelJobRequest>(id)).IgnoreError();
+  });
+  ProgressDisplay display;
+  return client.Watch(id, [&](const v1::Job& job) {
+    v1::Progress progress = job.progress();
+    if (progress.phase().empty()) progress.set_phase(StateOf(job));
+    if (job.state() <= v1::JOB_STATE_RUNNING) display.Show(progress);
+    return OkStatus();
+  });
+}
+
+Status PrintOutcome(const Client& client, const v1::Job& job, bool json, const std::string& data) {
+  RETURN_IF_ERROR(StatusOf(job));
+  const v1::JobSpec& spec = job.spec();
+  // A result with a line for each row of the data is streamed; the others are small.
+  const bool as_csv = !json && job.has_result() && !spec.has_evaluate() &&
+                      (spec.has_cluster() || !OutputIsTerminal());
+  std::vector<v1::Table> result;
+  if (job.has_result() && !(json && spec.has_cluster())) {
+    const ChunkSink gather = [&](v1::Table chunk) {
+      result.push_back(std::move(chunk));
+      return OkStatus();
+    };
+    RETURN_IF_ERROR(client.Stream(&Client::Jobs::GetJobResult,
+                                  Naming<v1::GetJobResultRequest>(job.id()),
+                                  as_csv ? CsvPrinter() : gather));
+  }
+  for (const std::string& note : job.summary().notes()) Note(Printable(note));
+  if (json) return Print(FlatJson(job, job.summary(), result));
+  const bool picture = !as_csv && OutputIsTerminal() && std::getenv("NO_COLOR") == nullptr;
+  ASSIGN_OR_RETURN(const std::string text, Describe(client, job, picture));
+  if (as_csv) {
+    Note(Text(text).substr(0, text.size() - 1));
+  } else {
+    RETURN_IF_ERROR(Print(text + (result.empty() ? "" : "\n" + Aligned(result))));
+  }
+  if (!spec.has_evaluate()) Note("Next: " + NextStep(job, data));
+  return OkStatus();
+}
+
+Status RunJobCommand(Session& session, JobFlags& flags) {
+  RETURN_IF_ERROR(Complete(session, flags));
+  CatchInterrupts();
+  ASSIGN_OR_RETURN(const Client* client, session.client());
+  ASSIGN_OR_RETURN(const v1::Job created, Create(*client, flags));
+  if (flags.detach) {
+    Note("Next: somkit jobs watch " + created.id());
+    return Print(session.json ? ToJson(created) : created.id() + "\n");
+  }
+  ASSIGN_OR_RETURN(const v1::Job job, Follow(*client, created.id(), /*own=*/true));
+  const std::string& path = flags.data.paths[0];
+  return PrintOutcome(
+      *client, job, session.json,
+      path == "-" || path.find_first_of(" '\"$`;&|<>()*?\\") != std::string::npos ? "DATA" : path);
+}
+
+}  // namespace somkit

@@ -1,0 +1,313 @@
+#include "core/cluster/dependence.h"
+
+#include <boost/math/distributions/chi_squared.hpp>
+#include <boost/math/distributions/normal.hpp>
+#include <boost/math/distributions/students_t.hpp>
+#include <mutex>
+#include <numeric>
+
+#include "core/cluster/linkage.h"
+#include "core/math/multiply.h"
+#include "core/math/principal.h"
+#include "core/reduce/reducer.h"
+
+namespace somkit {
+namespace {
+
+constexpr double kLevel = 0.01;
+constexpr int kMostBins = 8;
+constexpr int kGapBin = kMostBins;
+constexpr int kBinStride = kMostBins + 1;
+// Rows times pairs, beyond which each feature is paired with only its next so many.
+constexpr double kMostPairWork = 5e10;
+
+int BinsFor(double wanted) { return static_cast<int>(std::clamp<double>(wanted, 3, kMostBins)); }
+int PairBins(int64_t rows) { return BinsFor(std::sqrt(static_cast<double>(rows) / 20)); }
+
+std::vector<uint8_t> Binned(const RankedFeature& feature, int bins) {
+  std::vector<uint8_t> binned(feature.ranks.size());
+  std::ranges::transform(feature.ranks, binned.begin(), [&](float rank) {
+    return std::isnan(rank) ? kGapBin : static_cast<int>(rank * static_cast<float>(bins));
+  });
+  return binned;
+}
+
+double ChiSquaredTail(double statistic, int freedom) {
+  return freedom < 1 || statistic <= 0
+             ? 1
+             : cdf(complement(boost::math::chi_squared(freedom), statistic));
+}
+
+// The likelihood-ratio test of independence, with Williams' correction.
+class GTest {
+ public:
+  struct Result {
+    double g = 0;
+    int freedom = 0;
+    int rows = 0;
+  };
+
+  explicit GTest(int64_t rows) : x_log_x_(rows + 1), inverse_(rows + 1) {
+    for (int x = 1; x <= rows; ++x)
+      std::tie(x_log_x_[x], inverse_[x]) = std::pair(x * std::log(x), 1.0 / x);
+  }
+
+  // `counts` has `height` rows of kBinStride cells, of which the first `bins` count.
+  Result Of(const int* counts, int height, int bins) const {
+    std::array<int, kMostBins> columns = {};
+    double sum = 0;
+    std::array<double, 2> inverses = {};
+    std::array<int, 2> used = {};
+    const auto margin = [&](int side, int count) {
+      sum -= x_log_x_[count];
+      inverses[side] += inverse_[count];
+      used[side] += count > 0 ? 1 : 0;
+    };
+    int rows = 0;
+    for (int i = 0; i < height; ++i, counts += kBinStride) {
+      int row = 0;
+      for (int j = 0; j < bins; ++j) {
+        sum += x_log_x_[counts[j]];
+        row += counts[j];
+        columns[j] += counts[j];
+      }
+      margin(0, row);
+      rows += row;
+    }
+    for (int j = 0; j < bins; ++j) margin(1, columns[j]);
+    if (used[0] < 2 || used[1] < 2) return {.rows = rows};
+    const int freedom = (used[0] - 1) * (used[1] - 1);
+    const double williams =
+        1 + (rows * inverses[0] - 1) * (rows * inverses[1] - 1) / (6.0 * rows * freedom);
+    return {2 * (sum + x_log_x_[rows]) / williams, freedom, rows};
+  }
+
+  Result Of(const std::vector<uint8_t>& a, const std::vector<uint8_t>& b, int bins) const {
+    std::array<int, size_t{kBinStride} * kBinStride> counts = {};
+    for (size_t i = 0; i < a.size(); ++i) ++counts[a[i] * kBinStride + b[i]];
+    return Of(counts.data(), bins, bins);
+  }
+
+ private:
+  std::vector<double> x_log_x_;
+  std::vector<double> inverse_;
+};
+
+// The ranks with mean 0 and variance 1, and 0 for gaps; all 0 if Spearman's test does not apply.
+std::vector<float> StandardRanks(const RankedFeature& feature) {
+  std::vector<float> standard(feature.ranks.size());
+  if (feature.mostly_one_value) return standard;
+  double squares = 0;
+  double count = 0;
+  for (const float rank : feature.ranks) {
+    if (!std::isnan(rank))
+      std::tie(squares, count) = std::pair(squares + std::pow(rank - 0.5, 2), count + 1);
+  }
+  std::ranges::transform(feature.ranks, standard.begin(), [&](float rank) {
+    return std::isnan(rank) ? 0 : (rank - 0.5) / std::sqrt(squares / count);
+  });
+  return standard;
+}
+
+double KruskalWallisTail(const RankedFeature& feature, std::span<const int> segments) {
+  const std::vector<float> standard = StandardRanks(feature);
+  std::vector<double> sums(CountOf(segments));
+  std::vector<double> counts(sums.size());
+  for (size_t i = 0; i < segments.size(); ++i) {
+    if (segments[i] < 0 || std::isnan(feature.ranks[i])) continue;
+    sums[segments[i]] += standard[i];
+    counts[segments[i]] += 1;
+  }
+  double statistic = 0;
+  for (size_t k = 0; k < sums.size(); ++k)
+    statistic += sums[k] * sums[k] / std::max(counts[k], 1.0);
+  return ChiSquaredTail(statistic,
+                        static_cast<int>(std::ssize(counts) - std::ranges::count(counts, 0) - 1));
+}
+
+// Counts in 32 bins between the 1% and 99% points. Tied values are spread out to the midpoints of
+// their neighbours, so that rounding makes no valleys.
+std::array<double, 32> Histogram(const RankedFeature& feature) {
+  std::vector<float> sorted = feature.z;
+  std::erase_if(sorted, [](float value) { return std::isnan(value); });
+  std::ranges::sort(sorted);
+  std::vector<double> spread(sorted.begin(), sorted.end());
+  for (size_t begin = 0, end = 0; begin < sorted.size(); begin = end) {
+    while (end < sorted.size() && sorted[end] == sorted[begin]) ++end;
+    const double value = sorted[begin];
+    const double below = begin > 0 ? (value - sorted[begin - 1]) / 2 : (sorted[end] - value) / 2;
+    const double above = end < sorted.size() ? (sorted[end] - value) / 2 : below;
+    for (size_t i = begin; i < end && end - begin > 1; ++i) {
+      spread[i] = value - below +
+                  (below + above) * (static_cast<double>(i - begin) + 0.5) /
+                      static_cast<double>(end - begin);
+    }
+  }
+  const double low = spread[spread.size() / 100];
+  const double high = spread[spread.size() - 1 - spread.size() / 100];
+  std::array<double, 32> counts = {};
+  for (const double value : spread) {
+    // Clipping piles a long tail onto one value, which is no peak.
+    if (value >= low && value < high && Standardized(feature.reading, kInfinity) > value + 1e-6 &&
+        Standardized(feature.reading, -kInfinity) < value - 1e-6) {
+      counts[std::min<size_t>(31, static_cast<size_t>(32 * (value - low) / (high - low)))] += 1;
+    }
+  }
+  return counts;
+}
+
+// How many standard errors the deepest valley lies below the lower of the peaks on its two sides.
+double ValleyDepth(const std::array<double, 32>& counts) {
+  double deepest = 0;
+  for (const int width : {1, 2, 4, 8}) {
+    std::vector<double> windows;
+    for (int i = 0; i + width <= 32; ++i)
+      windows.push_back(std::reduce(&counts[i], &counts[i] + width));
+    for (int i = width; i + width < std::ssize(windows); ++i) {
+      const double peak = std::min(std::ranges::max(std::span(windows).first(i - width + 1)),
+                                   std::ranges::max(std::span(windows).subspan(i + width)));
+      deepest = std::max(deepest, (peak - windows[i]) / std::sqrt(peak + windows[i] + 1));
+    }
+  }
+  return deepest;
+}
+
+}  // namespace
+
+Dependence ScreenPairs(const RankedSample& sample, const RunContext& run) {
+  constexpr int64_t kBlock = 24;
+  const int64_t count = std::ssize(sample.varied);
+  const int64_t rows = sample.size();
+  Dependence result{.strengths = std::vector<double>(sample.features.size(), 0.001)};
+  if (count < 2 || rows < 4) return result;
+  const int bins = PairBins(rows);
+  std::vector<std::vector<uint8_t>> binned;
+  Matrix ranks(rows, count);
+  for (int64_t j = 0; j < count; ++j) {
+    binned.push_back(Binned(sample.features[sample.varied[j]], bins));
+    const std::vector<float> standard = StandardRanks(sample.features[sample.varied[j]]);
+    for (int64_t i = 0; i < rows; ++i) ranks[i][j] = standard[i];
+  }
+
+  // Each pair gets two tests, so each test gets half the level.
+  const double pairs = static_cast<double>(count * (count - 1)) / 2;
+  const double level = kLevel / pairs / 2;
+  std::vector<double> critical_g = {kInfinity};
+  for (int freedom = 1; freedom < bins * bins; ++freedom) {
+    critical_g.push_back(quantile(complement(boost::math::chi_squared(freedom), level)));
+  }
+  const double critical_t =
+      quantile(complement(boost::math::students_t(static_cast<double>(rows - 2)), level / 2));
+  const auto n = static_cast<double>(rows);
+  const double critical_z2 = n * critical_t * critical_t / (n - 2 + critical_t * critical_t);
+  const int64_t partners =
+      pairs * n > kMostPairWork ? std::lround(kMostPairWork / n) / count : count;
+
+  const GTest test(rows);
+  std::mutex mutex;
+  Partition partition(count);
+  std::vector<double> excess(count);
+  int64_t done = 0;
+  run.ParallelBlocks(count, kBlock, [&](int64_t begin, int64_t end) {
+    const int64_t width = std::min(count - begin, partners + kBlock);
+    Matrix products(end - begin, width);
+    Multiply(Product<float>{{&ranks[0][begin], 1, count},
+                            &ranks[0][begin],
+                            count,
+                            products.data(),
+                            width,
+                            end - begin,
+                            rows,
+                            width});
+    std::vector<double> own(width);
+    std::vector<std::pair<int, int>> links;
+    for (int64_t b = 1; b < width; ++b) {
+      for (int64_t a = 0; a < std::min(b, end - begin); ++a) {
+        const GTest::Result pair = test.Of(binned[begin + a], binned[begin + b], bins);
+        const double strength = (pair.g - pair.freedom) / std::max(pair.rows, 1);
+        own[a] = std::max(own[a], strength);
+        own[b] = std::max(own[b], strength);
+        const double product = products[a][b];
+        if (pair.g > critical_g[pair.freedom] ||
+            (pair.rows > 8 && product * product > critical_z2 * pair.rows)) {
+          links.emplace_back(begin + a, begin + b);
+        }
+      }
+    }
+    const std::scoped_lock lock(mutex);
+    for (int64_t j = 0; j < width; ++j) excess[begin + j] = std::max(excess[begin + j], own[j]);
+    for (const auto& [a, b] : links) partition.Join(a, b);
+    run.Report({.phase = "testing pairs", .step = done += end - begin, .total = count})
+        .IgnoreError();
+  });
+
+  const std::vector<int> labels = partition.Labels();
+  result.groups.resize(CountOf(labels));
+  for (int64_t j = 0; j < count; ++j) {
+    result.groups[labels[j]].push_back(sample.varied[j]);
+    result.strengths[sample.varied[j]] = std::max(0.001, 1 - std::exp(-excess[j]));
+  }
+  std::erase_if(result.groups, [](const std::vector<int>& group) { return group.size() < 2; });
+  return result;
+}
+
+// Correlation alone leaves the principal components of the normal scores independent.
+bool MoreThanCorrelated(const RankedSample& sample, std::span<const int> features,
+                        const RunContext& run) {
+  const int count = static_cast<int>(std::min<size_t>(4, features.size()));
+  // Rows with gaps would lie on planes of their own, which is dependence too.
+  const Matrix all = sample.NormalScores(features);
+  std::vector<int64_t> complete;
+  for (int64_t i = 0; i < all.rows(); ++i) {
+    if (std::ranges::count_if(all[i], [](float v) { return std::isnan(v); }) * 5 <= all.width() - 1)
+      complete.push_back(i);
+  }
+  if (complete.size() < 20) return false;
+  const Matrix scores =
+      WithMeans(SelectRows<float>(all, complete), std::vector<float>(features.size()));
+  const Principal principal = FindPrincipalAxes(scores, {.count = count}, run);
+  const Matrix components = Transposed<float>(Times<float>(scores, Matrix(principal.axes.view())));
+  const int bins = PairBins(scores.rows());
+  const GTest test(scores.rows());
+  std::vector<std::vector<uint8_t>> binned;
+  for (int j = 0; j < count; ++j) {
+    const std::vector<uint8_t> own =
+        Binned(Rank({components[j].begin(), components[j].end()}), bins);
+    for (const std::vector<uint8_t>& other : binned) {
+      const GTest::Result pair = test.Of(own, other, bins);
+      if (ChiSquaredTail(pair.g, pair.freedom) < kLevel / (count * (count - 1) / 2.0)) return true;
+    }
+    binned.push_back(own);
+  }
+  return false;
+}
+
+std::vector<int> MultimodalFeatures(const RankedSample& sample) {
+  std::vector<int> found = sample.varied;
+  const double level = kLevel / (32 * static_cast<double>(std::max<size_t>(found.size(), 1)));
+  const double critical = quantile(complement(boost::math::normal(), level));
+  std::erase_if(found,
+                [&](int f) { return ValleyDepth(Histogram(sample.features[f])) <= critical; });
+  return found;
+}
+
+std::vector<int> FeaturesThatFollow(const RankedSample& sample, std::span<const int> segments) {
+  const int height = CountOf(segments);
+  const int bins = BinsFor(static_cast<double>(sample.size()) / (5 * height));
+  const GTest test(sample.size());
+  std::vector<int> found = sample.varied;
+  std::erase_if(found, [&](int f) {
+    const std::vector<uint8_t> binned = Binned(sample.features[f], bins);
+    std::vector<int> counts(int64_t{height} * kBinStride);
+    for (size_t i = 0; i < segments.size(); ++i) {
+      if (segments[i] >= 0) ++counts[segments[i] * kBinStride + binned[i]];
+    }
+    const GTest::Result table = test.Of(counts.data(), height, bins);
+    const double tail = std::min(ChiSquaredTail(table.g, table.freedom),
+                                 KruskalWallisTail(sample.features[f], segments));
+    return 2 * tail >= kLevel / static_cast<double>(sample.varied.size());
+  });
+  return found;
+}
+
+}  // namespace somkit

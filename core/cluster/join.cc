@@ -1,0 +1,137 @@
+#include "core/cluster/join.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/base/random.h"
+#include "core/cluster/linkage.h"
+#include "core/math/decompose.h"
+#include "core/math/multiply.h"
+
+namespace somkit {
+namespace {
+
+constexpr double kTouching = 0.002;
+constexpr double kOverlapping = 0.02;
+constexpr double kShallow = 0.6;
+const double kFlat = getenv("FLAT") ? atof(getenv("FLAT")) : 2;
+
+// The rows of some segments, less their mean.
+struct Cloud {
+  DoubleMatrix deviations;
+  std::vector<double> mean;
+};
+
+Cloud CloudOf(const Segments& segments, absl::FunctionRef<bool(int)> included) {
+  std::vector<int64_t> rows = Iota(std::ssize(segments.of_row));
+  std::erase_if(rows, [&](int64_t row) { return !included(segments.of_row[row]); });
+  Cloud cloud{DoubleMatrix(SelectRows<float>(segments.completed, rows).view()),
+              std::vector<double>(segments.completed.width())};
+  for (int64_t i = 0; i < std::ssize(rows); ++i) {
+    for (size_t f = 0; f < cloud.mean.size(); ++f)
+      cloud.mean[f] += cloud.deviations[i][f] / static_cast<double>(rows.size());
+  }
+  for (int64_t i = 0; i < std::ssize(rows); ++i) {
+    std::ranges::transform(cloud.deviations[i], cloud.mean, cloud.deviations[i].begin(),
+                           std::minus());
+  }
+  return cloud;
+}
+
+// Along the direction that best tells the clouds apart, the density of the deepest valley between
+// their means over that of its lower rim. 1 means that there is none.
+double ValleyRatio(const Cloud& a, const Cloud& b) {
+  constexpr int kPoints = 21;
+  if (a.deviations.rows() == 0 || b.deviations.rows() == 0) return 1;
+  const int64_t width = a.deviations.width();
+  const auto rows = static_cast<double>(a.deviations.rows() + b.deviations.rows());
+  DoubleMatrix pooled(width, width, 0);
+  for (const Cloud* cloud : {&a, &b})
+    MultiplyTransposed<double>(cloud->deviations, cloud->deviations, pooled.data(), true);
+  for (double& value : pooled.values()) value /= rows;
+  DoubleMatrix shift(width, 1);
+  for (int64_t f = 0; f < width; ++f) {
+    pooled[f][f] = pooled[f][f] * (1 + static_cast<double>(width) / rows) + 0.01;
+    shift[f][0] = b.mean[f] - a.mean[f];
+  }
+  const DoubleMatrix whitening = Whiten(pooled).matrix;
+  const DoubleMatrix direction =
+      Times<double>(whitening, Times<double>(Transposed(whitening.view()), shift));
+  const double apart =
+      std::inner_product(shift.data(), shift.data() + width, direction.data(), 0.0);
+  const std::array<DoubleMatrix, 2> along = {Times<double>(a.deviations, direction),
+                                             Times<double>(b.deviations, direction)};
+  double variance = 1e-12;
+  for (const DoubleMatrix& side : along) {
+    for (const double value : side.values()) variance += value * value / rows;
+  }
+  std::array<double, kPoints> density = {};
+  for (int point = 0; point < kPoints; ++point) {
+    for (const int side : {0, 1}) {
+      const double offset = apart * (side - point / (kPoints - 1.0));
+      // The bandwidth is half the deviation.
+      for (const double value : along[side].values())
+        density[point] += std::exp(-2 * std::pow(value + offset, 2) / variance);
+    }
+  }
+  double ratio = 1;
+  for (int point = 0; point < kPoints; ++point) {
+    const double rim = std::min(std::ranges::max(std::span(density).first(point + 1)),
+                                std::ranges::max(std::span(density).subspan(point)));
+    ratio = std::min(ratio, density[point] / (rim + 1e-300));
+  }
+  return ratio;
+}
+
+// A narrow segment inside a wide one has no valley, yet is a cluster of its own.
+bool SimilarSpread(const Gaussian& a, const Gaussian& b) {
+  for (size_t f = 0; f < a.mean().size(); ++f) {
+    if (a.Variance(f) > 10 * b.Variance(f) || b.Variance(f) > 10 * a.Variance(f)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Joined JoinSegments(const Segments& segments, bool join) {
+  const auto count = static_cast<int>(segments.gaussians.size());
+  const auto rows = static_cast<double>(segments.shares.rows());
+  Matrix shared(count, count);
+  MultiplyTransposed<float>(segments.shares, segments.shares, shared.data());
+  std::vector<double> weights;
+  for (const Gaussian& gaussian : segments.gaussians) weights.push_back(gaussian.weight());
+
+  Partition islands(count);
+  std::vector<Merge> candidates;
+  for (int a = 0; a < count; ++a) {
+    for (int b = a + 1; b < count; ++b) {
+      const double overlap = shared[a][b] / (rows * std::min(weights[a], weights[b]));
+      if (overlap >= kTouching) islands.Join(a, b);
+      if (!join || overlap < kOverlapping ||
+          !SimilarSpread(segments.gaussians[a], segments.gaussians[b]))
+        continue;
+      const double ratio = ValleyRatio(CloudOf(segments, [&](int s) { return s == a; }),
+                                       CloudOf(segments, [&](int s) { return s == b; }));
+      if (ratio > kShallow) candidates.push_back({a, b, static_cast<float>(ratio)});
+    }
+  }
+  std::ranges::stable_sort(candidates, std::greater(), &Merge::height);
+  Partition clusters(count);
+  for (const Merge& pair : candidates) {
+    const auto whole = [&](int segment) {
+      return CloudOf(segments, [&](int s) { return clusters.Find(s) == clusters.Find(segment); });
+    };
+    if (clusters.Find(pair.a) == clusters.Find(pair.b)) continue;
+    if (pair.height > kFlat || ValleyRatio(whole(pair.a), whole(pair.b)) > kShallow)
+      clusters.Join(pair.a, pair.b);
+  }
+
+  std::vector<int> labels = clusters.Labels();
+  const Verdict verdict = count == 1             ? Verdict::kNone
+                          : CountOf(labels) == 1 ? Verdict::kOverlapping
+                                                 : Verdict::kSeparated;
+  if (verdict == Verdict::kOverlapping) labels = Partition(count).Labels();
+  return {verdict, ByWeight(labels, weights), ByWeight(islands.Labels(), weights)};
+}
+
+}  // namespace somkit

@@ -1,0 +1,48 @@
+// Agglomerative trees.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/base/run.h"
+
+namespace somkit {
+
+enum class Linkage : uint8_t { kAverage, kWard };
+
+// Joins the branches that hold points a and b.
+struct Merge {
+  int a;
+  int b;
+  float height;
+};
+
+// The merges, lowest first. `sizes` weighs each point. Takes points^2 time and memory.
+StatusOr<std::vector<Merge>> Agglomerate(MatrixView points, std::vector<double> sizes,
+                                         Linkage linkage, const RunContext& run);
+
+// Disjoint sets of 0..count-1.
+class Partition {
+ public:
+  explicit Partition(int64_t count);
+
+  int Find(int item);
+  void Join(int a, int b) { parents_[Find(a)] = Find(b); }
+  // Each item's set, numbered from 0 in order of first appearance.
+  std::vector<int> Labels();
+
+ private:
+  std::vector<int> parents_;
+};
+
+// Each point's branch when the tree is cut into `count`.
+std::vector<int> Cut(std::span<const Merge> merges, int64_t count);
+
+// The same groups, renumbered so that the heaviest is 0. A label of -1 stays.
+std::vector<int> ByWeight(std::span<const int> labels, std::span<const double> weights);
+
+inline int CountOf(std::span<const int> labels) {
+  return labels.empty() ? 0 : std::ranges::max(labels) + 1;
+}
+
+}  // namespace somkit

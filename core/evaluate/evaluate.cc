@@ -1,0 +1,117 @@
+#include "core/evaluate/evaluate.h"
+
+#include <map>
+
+#include "core/model/messages.h"
+#include "core/table/prepare.h"
+#include "core/table/schema.h"
+
+namespace somkit {
+namespace {
+
+// More classes than this get no confusion matrix, whose size is their square.
+constexpr int kMostConfused = 1000;
+
+// The weight of the rows, by true and predicted label. A row with no answer is predicted "".
+using Confusion = std::map<std::pair<std::string, std::string>, double>;
+
+StatusOr<Confusion> Confuse(const Model& model, const Prepared& prepared, const RunContext& run) {
+  constexpr int64_t kStretch = 1 << 15;
+  const Rows& rows = prepared.rows;
+  absl::flat_hash_map<std::pair<int32_t, std::string>, double> weights;
+  for (int64_t begin = 0; begin < rows.size(); begin += kStretch) {
+    const int64_t end = std::min(rows.size(), begin + kStretch);
+    v1::Table answers;
+    RETURN_IF_ERROR(model.predictor().Classify(rows.values.Slice(begin, end), run, answers));
+    for (int64_t row = begin; row < end; ++row) {
+      if (rows.labels[row] == kNoClass) continue;
+      weights[{rows.labels[row], answers.columns(0).strings(static_cast<int>(row - begin))}] +=
+          rows.Weight(row);
+    }
+    RETURN_IF_ERROR(run.Report({.phase = "classifying", .step = end, .total = rows.size()}));
+  }
+  Confusion confusion;
+  for (const auto& [key, weight] : weights)
+    confusion[{prepared.classes[key.first], key.second}] = weight;
+  return confusion;
+}
+
+v1::Table Tabulate(const Confusion& confusion, v1::Summary& summary) {
+  struct Totals {
+    double actual = 0;
+    double predicted = 0;
+    double right = 0;
+    int index = 0;
+  };
+  std::map<std::string, Totals, decltype(&NaturalLess)> classes(NaturalLess);
+  double all = 0;
+  double right = 0;
+  for (const auto& [labels, weight] : confusion) {
+    all += weight;
+    classes[labels.first].actual += weight;
+    if (!labels.second.empty()) classes[labels.second].predicted += weight;
+    if (labels.first == labels.second) right += classes[labels.first].right = weight;
+  }
+  AddFigure(summary, "accuracy", all > 0 ? right / all : 0);
+
+  v1::Table table;
+  const auto count = static_cast<int>(classes.size());
+  auto& names = AddStrings(table, "class", count);
+  const std::span<double> rows = AddDoubles(table, "rows", count);
+  const std::span<double> precision = AddDoubles(table, "precision", count);
+  const std::span<double> recall = AddDoubles(table, "recall", count);
+  std::vector<std::span<double>> predicted;
+  for (int i = 0; auto& [name, totals] : classes) {
+    names[i] = name;
+    rows[i] = totals.actual;
+    precision[i] = totals.right / totals.predicted;
+    recall[i] = totals.right / totals.actual;
+    totals.index = i++;
+    if (count <= kMostConfused) predicted.push_back(AddDoubles(table, "as " + name, count));
+  }
+  for (const auto& [labels, weight] : confusion) {
+    if (predicted.empty() || labels.second.empty()) continue;
+    predicted[classes[labels.second].index][classes[labels.first].index] = weight;
+  }
+  return table;
+}
+
+// The training label column. A map can do without it, and then this is empty.
+StatusOr<std::string> OwnLabel(const Model& model, const TableSource& data) {
+  std::string label = model.stored().spec().data().label();
+  RETURN_IF_ERROR(data.With(0, [&](const TableView& table) {
+    if (OptionalColumn(table, label).ok()) return OkStatus();
+    const bool needed = !model.stored().codebook().has_som();
+    if (needed)
+      return Prefixed("evaluate needs the true classes (--label): ",
+                      OptionalColumn(table, label).status());
+    label.clear();
+    return OkStatus();
+  }));
+  return label;
+}
+
+}  // namespace
+
+StatusOr<Outcome> Evaluate(const Model& model, const TableSource& data, v1::DataOptions options,
+                           const RunContext& run) {
+  const bool classifies = !model.stored().codebook().labels().empty();
+  if (classifies && options.label().empty()) {
+    ASSIGN_OR_RETURN(*options.mutable_label(), OwnLabel(model, data));
+  }
+  const TableSource rows = model.upstream() != nullptr
+                               ? model.upstream()->Reduce(data, {options.label(), options.weight()})
+                               : data;
+  ASSIGN_OR_RETURN(const Prepared prepared, Prepare(rows, model.stored().schema(), options, run));
+  Outcome outcome;
+  outcome.summary.set_rows(prepared.rows.size());
+  outcome.summary.set_features(static_cast<int>(prepared.rows.width()));
+  if (classifies && !options.label().empty()) {
+    ASSIGN_OR_RETURN(const Confusion confusion, Confuse(model, prepared, run));
+    outcome.result = Tabulate(confusion, outcome.summary);
+  }
+  RETURN_IF_ERROR(model.predictor().Measure(prepared.rows, run, outcome.summary));
+  return outcome;
+}
+
+}  // namespace somkit

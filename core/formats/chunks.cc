@@ -1,0 +1,110 @@
+#include "core/formats/chunks.h"
+
+#include <google/protobuf/stubs/common.h>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "core/base/matrix.h"
+#include "core/formats/numbers.h"
+#include "core/table/schema.h"
+
+namespace somkit {
+namespace {
+
+// Whether the number's spelling marks it as a code: 007, +1, or more digits than a double holds.
+bool SpelledAsCode(Text cell) {
+  return cell[0] == '+' || (cell[0] == '0' && cell.size() > 1 && absl::ascii_isdigit(cell[1])) ||
+         (cell.size() > 15 && std::ranges::all_of(cell.substr(1), absl::ascii_isdigit));
+}
+
+Status NotUtf8(const std::string& where) {
+  return Invalid(where,
+                 ": the text is not UTF-8; name its encoding, as in --encoding windows-1252");
+}
+
+}  // namespace
+
+bool IsUtf8(Text text) {
+  return google::protobuf::internal::IsStructurallyValidUTF8(text.data(),
+                                                             static_cast<int>(text.size()));
+}
+
+Status Layout::Finish(const ReadOptions& options) {
+  if (columns.empty() || columns.size() > kMostFileColumns) {
+    return Invalid(source, " has ", columns.size(), " columns; a table has 1 to ",
+                   kMostFileColumns);
+  }
+  const absl::flat_hash_set<std::string> verbatim(options.verbatim.begin(), options.verbatim.end());
+  for (size_t i = 0; i < columns.size(); ++i) {
+    ColumnPlan& column = columns[i];
+    if (!IsUtf8(column.name)) return NotUtf8(Cat(source, ", header, column ", i + 1));
+    column.verbatim =
+        NamedAsLabel(column.name) ||
+        verbatim.contains(column.name.empty() ? absl::StrCat("f", i + 1) : column.name);
+  }
+  return OkStatus();
+}
+
+StatusOr<v1::Table> MakeChunk(const Layout& layout, std::span<const Text> cells,
+                              std::span<const int64_t> lines) {
+  v1::Table table;
+  table.mutable_lines()->Add(lines.begin(), lines.end());
+  const size_t width = layout.columns.size();
+  for (size_t j = 0; j < width; ++j) {
+    const ColumnPlan& plan = layout.columns[j];
+    const std::span<double> numbers =
+        AddDoubles(table, plan.name, plan.text ? 0 : std::ssize(lines));
+    v1::Column& column = *table.mutable_columns()->rbegin();
+    column.set_auxiliary(plan.auxiliary);
+    bool written = plan.text || plan.verbatim;
+    bool any_number = false;
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      const Text cell = cells[i * width + j];
+      const std::optional<double> number = ParseWritten(cell, layout.decimal);
+      numbers[i] = number.value_or(kGap);
+      any_number |= number.has_value();
+      written |= number ? SpelledAsCode(cell) : !IsGap(cell);
+    }
+    if (!written) continue;
+    if (!any_number) column.clear_doubles();
+    for (size_t i = 0; i < lines.size(); ++i) {
+      const Text cell = cells[i * width + j];
+      if (!IsUtf8(cell))
+        return NotUtf8(Cat(layout.source, ", line ", lines[i], ", column ", j + 1));
+      column.add_strings(cell.data(), cell.size());
+    }
+  }
+  return table;
+}
+
+Status RowCollector::Add(std::span<const Text> cells, int64_t line) {
+  if (cells.size() != layout_.columns.size()) {
+    return Invalid(layout_.source, ", line ", line, ": ", cells.size(), " values, where ",
+                   layout_.columns.size(), " are expected");
+  }
+  for (const Text cell : cells) ends_.push_back(text_.append(cell.data(), cell.size()).size());
+  lines_.push_back(line);
+  return text_.size() + 8 * ends_.size() >= 2 * kChunkBytes ? Flush() : OkStatus();
+}
+
+Status RowCollector::Flush() {
+  if (lines_.empty()) return OkStatus();
+  std::vector<Text> cells;
+  for (size_t begin = 0; const size_t end : ends_) {
+    cells.push_back(Text(text_).substr(begin, end - begin));
+    begin = end;
+  }
+  ASSIGN_OR_RETURN(v1::Table chunk, MakeChunk(layout_, cells, lines_));
+  text_.clear();
+  ends_.clear();
+  lines_.clear();
+  return sink_(std::move(chunk));
+}
+
+std::vector<Text> Words(Text line) {
+  return absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty());
+}
+
+}  // namespace somkit

@@ -1,0 +1,56 @@
+// From cells of text to table chunks: what every text format ends in.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/formats/options.h"
+#include "core/table/table.h"
+
+namespace somkit {
+
+struct ColumnPlan {
+  std::string name;  // Empty if the file has no names.
+  bool auxiliary = false;
+  bool text = false;      // Its cells are never numbers.
+  bool verbatim = false;  // Its cells are passed on as written even if they are all numbers.
+};
+
+struct Layout {
+  std::string source;
+  std::vector<ColumnPlan> columns;
+  char decimal = '.';
+
+  // Marks the columns whose spelling may matter, and checks the names.
+  Status Finish(const ReadOptions& options);
+};
+
+// `cells` has one row for each of `lines`. A column holds numbers, strings or both, as needed.
+StatusOr<v1::Table> MakeChunk(const Layout& layout, std::span<const Text> cells,
+                              std::span<const int64_t> lines);
+
+// Gathers rows one at a time and passes on chunks.
+class RowCollector {
+ public:
+  // Both must outlive the collector.
+  RowCollector(const Layout& layout, const ChunkSink& sink) : layout_(layout), sink_(sink) {}
+
+  // Fails unless there is one cell per column.
+  Status Add(std::span<const Text> cells, int64_t line);
+  Status Flush();
+
+ private:
+  const Layout& layout_;
+  const ChunkSink& sink_;
+  std::string text_;
+  std::vector<size_t> ends_;
+  std::vector<int64_t> lines_;
+};
+
+// The words of a line, between runs of spaces and tabs.
+std::vector<Text> Words(Text line);
+
+bool IsUtf8(Text text);
+
+}  // namespace somkit

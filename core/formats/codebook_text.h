@@ -1,0 +1,28 @@
+// The codebook files of SOM_PAK and LVQ_PAK (.cod) and of ESOM (.wts).
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/matrix.h"
+#include "core/formats/input.h"
+#include "somkit/v1/spec.pb.h"
+
+namespace somkit {
+
+struct CodebookText {
+  Matrix vectors;
+  std::optional<v1::SomSpec> som;     // Of 1 or 2 axes. Unset for LVQ.
+  std::vector<std::string> names;     // One per feature, or none.
+  std::vector<std::string> labels;    // One per unit, or none.
+  std::vector<std::string> comments;  // Each of one line.
+};
+
+StatusOr<CodebookText> ReadCod(Input& input);
+StatusOr<CodebookText> ReadWts(Input& input);
+std::string WriteCod(const CodebookText& codebook);
+// Needs a map.
+std::string WriteWts(const CodebookText& codebook);
+
+}  // namespace somkit

@@ -1,0 +1,84 @@
+#include "core/formats/splitter.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "core/base/vectorize.h"
+#include "core/formats/csv_writer.h"
+
+namespace somkit {
+
+SOMKIT_VECTORIZED static int64_t Count(const char* text, size_t size) {
+  uint32_t count = size > 0 && (text[size - 1] == '\n' || text[size - 1] == '\r') ? 1 : 0;
+  for (size_t i = 1; i < size; ++i) {
+    count += static_cast<uint8_t>(
+        static_cast<int>(text[i - 1] == '\n') |
+        (static_cast<int>(text[i - 1] == '\r') & static_cast<int>(text[i] != '\n')));
+  }
+  return count;
+}
+
+int64_t CountLines(Text text) { return Count(text.data(), text.size()); }
+
+Splitter::Splitter(Text text, char delimiter, int64_t line)
+    : at_(text.begin()), end_(text.end()), delimiter_(delimiter), line_(line) {
+  for (const char c : {'\n', '\r', delimiter, delimiter == ' ' ? '\t' : delimiter})
+    ends_cell_[static_cast<uint8_t>(c)] = true;
+}
+
+inline Text Splitter::Plain() {
+  const char* begin = at_;
+  const char* end = begin;
+  while (end < end_ && !ends_cell_[static_cast<uint8_t>(*end)]) ++end;
+  at_ = end;
+  while (end > begin && IsPadding(end[-1])) --end;
+  Text cell(begin, end - begin);
+  if (end > begin && (end[-1] == '\xA0' || *begin == '\xC2')) {
+    while (absl::ConsumeSuffix(&cell, "\u00A0") || absl::ConsumePrefix(&cell, "\u00A0")) {
+    }
+  }
+  return cell;
+}
+
+Text Splitter::InQuotes() {
+  const char* begin = ++at_;
+  bool doubled = false;
+  for (;; at_ += 2, doubled = true) {
+    at_ = std::find(at_, end_, '"');
+    if (end_ - at_ < 2 || at_[1] != '"') break;
+  }
+  open_quote_ = at_ == end_;
+  Text cell(begin, at_ - begin);
+  if (!open_quote_) ++at_;
+  line_ += CountLines(cell);
+  const Text after = Plain();
+  if (doubled || !after.empty()) {
+    cell =
+        rewritten_.emplace_back(absl::StrCat(absl::StrReplaceAll(cell, {{"\"\"", "\""}}), after));
+  }
+  while (absl::ConsumePrefix(&cell, " ") || absl::ConsumeSuffix(&cell, " ")) {
+  }
+  return cell;
+}
+
+bool Splitter::Next(std::vector<Text>& cells) {
+  if (at_ == end_) return false;
+  record_line_ = line_;
+  for (bool first = true;; first = false) {
+    while (at_ < end_ && IsPadding(*at_)) ++at_;
+    const bool ended = at_ == end_ || *at_ == '\n' || *at_ == '\r';
+    if (ended && !first && delimiter_ == ' ') break;
+    const Text cell = at_ < end_ && *at_ == '"' ? InQuotes() : Plain();
+    cells.push_back(!cell.empty() && cell[0] == '\'' && NeedsGuard(cell.substr(1)) ? cell.substr(1)
+                                                                                   : cell);
+    if (at_ == end_ || *at_ == '\n' || *at_ == '\r') break;
+    ++at_;
+  }
+  if (at_ < end_) at_ += end_ - at_ > 1 && at_[0] == '\r' && at_[1] == '\n' ? 2 : 1;
+  ++line_;
+  return true;
+}
+
+}  // namespace somkit

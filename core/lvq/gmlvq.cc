@@ -1,0 +1,171 @@
+// GMLVQ: GLVQ under the distance |(x - w) M|. Prototypes move after each row, straight towards or
+// away from it, as in GLVQ; M follows its gradient after each small batch, and keeps norm 1.
+#include "core/lvq/training.h"
+#include "core/math/adam.h"
+#include "core/math/decompose.h"
+#include "core/math/multiply.h"
+#include "core/math/principal.h"
+#include "core/search/weighted_index.h"
+#include "core/table/encoder.h"
+#include "core/table/shuffled.h"
+
+namespace somkit {
+namespace {
+
+// Wider rows get a metric of this rank.
+constexpr int64_t kMostRank = 64;
+// Adam's first step on M, relative to the size of M's elements.
+const double kMetricRate = getenv("MR") ? atof(getenv("MR")) : 0.1;
+
+Matrix StartingMetric(MatrixView rows, const RunContext& run) {
+  const int64_t rank = std::min(rows.width, kMostRank);
+  Matrix metric(rows.width, rank, 0);
+  for (int64_t f = 0; f < rank; ++f) metric[f][f] = 1;
+  if (rank < rows.width) {
+    const Principal principal =
+        FindPrincipalAxes(rows, {.count = kMostRank, .most_rows = 4000, .passes = 3}, run);
+    if (principal.variances[0] > 0) metric = Matrix(principal.axes.view());
+  }
+  // A constant feature says nothing about the classes.
+  const Matrix sample = SelectRows(rows, Sample(rows.rows, 4000));
+  const std::vector<double> means = ColumnMeans(sample, run);
+  Matrix varied = metric;
+  for (int64_t f = 0; f < rows.width; ++f) {
+    int64_t row = 0;
+    while (row < sample.rows() && !(std::abs(sample[row][f] - means[f]) > 0)) ++row;
+    if (row == sample.rows()) std::ranges::fill(varied[f], 0);
+  }
+  if (Normalize(varied.values())) return varied;
+  Normalize(metric.values());
+  return metric;
+}
+
+// The same metric, turned so that its columns are its principal directions, strongest first.
+Matrix Canonical(const Matrix& metric) {
+  const DoubleMatrix wide(metric.view());
+  DoubleMatrix gram(wide.width(), wide.width());
+  MultiplyTransposed<double>(wide, wide, gram.data());
+  return Matrix(Times<double>(wide, SymmetricEigen(gram).vectors).view());
+}
+
+class Trainer {
+ public:
+  Trainer(const Rows& rows, Prototypes& prototypes, double rate)
+      : rows_(rows),
+        vectors_(prototypes.vectors),
+        metric_(prototypes.metric),
+        labels_(prototypes.labels),
+        rate_(rate),
+        mapped_(Times<float>(vectors_, metric_)),
+        sums_(mapped_.slots()),
+        adam_(metric_.values().size()),
+        // Large enough that mapping the prototypes afresh is a small part of the work.
+        batch_(std::clamp<int64_t>(vectors_.rows() / 4, 32, 256)),
+        differences_(2 * batch_, rows.width()),
+        pulls_(2 * batch_, metric_.width()) {
+    labels_.resize(mapped_.slots());
+  }
+
+  // Queues a row. Returns the mistakes in the batch that it completes, if it does.
+  int Take(const Visit& visit) {
+    if (rows_.labels[visit.row] != kNoClass) visits_.push_back(visit);
+    return std::ssize(visits_) == batch_ ? Flush() : 0;
+  }
+
+  int Flush() {
+    if (visits_.empty()) return 0;
+    const Matrix batch = CompleteRows();
+    const Matrix mapped = Times<float>(batch, metric_);
+    int mistakes = 0;
+    for (int64_t i = 0; i < batch.rows(); ++i)
+      mistakes += Learn(visits_[i], batch[i], mapped[i]) ? 0 : 1;
+
+    Matrix gradient(metric_.rows(), metric_.width());
+    MultiplyTransposed(differences_.view().Slice(0, terms_), pulls_.view().Slice(0, terms_),
+                       gradient.data());
+    const double size = 1 / std::sqrt(static_cast<double>(metric_.values().size()));
+    adam_.Step(metric_.values(), gradient.values(),
+               kMetricRate * size * (1 - visits_.back().done()));
+    Normalize(metric_.values());
+    mapped_ = LiveCodebook(Times<float>(vectors_, metric_));
+    visits_.clear();
+    terms_ = 0;
+    return mistakes;
+  }
+
+ private:
+  // The batch's rows, with gaps filled from the nearest prototype, as in prediction.
+  Matrix CompleteRows() {
+    Matrix batch(std::ssize(visits_), rows_.width());
+    std::optional<LiveCodebook> plain;
+    for (int64_t i = 0; i < batch.rows(); ++i) {
+      std::ranges::copy(rows_.values[visits_[i].row], batch[i].begin());
+      if (!HasGap(batch[i])) continue;
+      row_.Assign(batch[i]);
+      if (!plain) plain.emplace(vectors_);
+      plain->Sums(std::span(&row_, 1), sums_.data());
+      if (!row_.entries().empty()) FillGaps(batch[i], vectors_[ArgMin(sums_)]);
+    }
+    return batch;
+  }
+
+  // Returns whether the row was classified correctly.
+  bool Learn(const Visit& visit, std::span<const float> values, std::span<const float> mapped) {
+    row_.Assign(mapped);
+    if (row_.entries().empty()) return true;
+    mapped_.Sums(std::span(&row_, 1), sums_.data());
+    const GlvqStep step = GlvqStep::For(sums_, labels_, rows_.labels[visit.row]);
+    const float rate = static_cast<float>(rate_ * (1 - visit.done())) * visit.weight;
+    for (const auto& [unit, share] : {std::pair(step.right.unit, step.attraction),
+                                      std::pair(step.wrong.unit, -step.repulsion)}) {
+      if (share == 0) continue;
+      const float pull = share * visit.weight / (step.right.sum + step.wrong.sum);
+      const float* unit_mapped = &mapped_.At(unit, 0);
+      float* pulls = pulls_[terms_].data();
+      for (int64_t j = 0; j < metric_.width(); ++j)
+        pulls[j] = pull * (mapped[j] - unit_mapped[j * 16]);
+      float* __restrict vector = vectors_[unit].data();
+      float* __restrict difference = differences_[terms_++].data();
+      const float move = std::clamp(rate * share, -1.0F, 1.0F);
+      for (int64_t f = 0; f < rows_.width(); ++f) {
+        difference[f] = values[f] - vector[f];
+        vector[f] += move * difference[f];
+      }
+    }
+    step.Apply(mapped_, row_, rate);
+    return !step.misclassified();
+  }
+
+  const Rows& rows_;
+  Matrix& vectors_;
+  Matrix& metric_;
+  std::vector<int32_t> labels_;
+  double rate_;
+  LiveCodebook mapped_;  // The prototypes times M.
+  Buffer<float> sums_;
+  PresentValues row_;
+  Adam adam_;
+  int64_t batch_;
+  std::vector<Visit> visits_;
+  // M's gradient is the sum of the outer products of the first terms_ rows of these two.
+  Matrix differences_;
+  Matrix pulls_;
+  int64_t terms_ = 0;
+};
+
+}  // namespace
+
+StatusOr<Prototypes> TrainGmlvq(const Rows& rows, Prototypes start, const LvqPlan& plan,
+                                const RunContext& run) {
+  if (start.metric.rows() == 0) start.metric = StartingMetric(rows.values, run);
+  Trainer trainer(rows, start, plan.spec.rate());
+  const int64_t work = (start.vectors.rows() + 8 * rows.width()) * start.metric.width();
+  ASSIGN_OR_RETURN(start.curve,
+                   VisitShuffled(rows, plan.epochs, plan.seed, work, run,
+                                 [&](const Visit& visit) { return trainer.Take(visit); }));
+  trainer.Flush();
+  start.metric = Canonical(start.metric);
+  return start;
+}
+
+}  // namespace somkit

@@ -1,0 +1,51 @@
+// The LVQ update rules. Rows without a label or a value are passed over.
+#pragma once
+
+#include <vector>
+
+#include "core/base/run.h"
+#include "core/search/live_codebook.h"
+#include "core/table/rows.h"
+#include "somkit/v1/spec.pb.h"
+
+namespace somkit {
+
+struct Prototypes {
+  Matrix vectors;
+  std::vector<int32_t> labels;
+  Matrix metric;              // GMLVQ alone: features x directions, strongest first, of norm 1.
+  std::vector<double> curve;  // The share of rows that were misclassified, by epoch.
+};
+
+struct LvqPlan {
+  v1::LvqSpec spec;  // With every default filled in.
+  int epochs = 0;
+  uint64_t seed = 0;
+};
+
+// LVQ1, OLVQ1, LVQ2.1 and LVQ3.
+StatusOr<Prototypes> TrainClassicLvq(const Rows& rows, Prototypes start, const LvqPlan& plan,
+                                     const RunContext& run);
+StatusOr<Prototypes> TrainGlvq(const Rows& rows, Prototypes start, const LvqPlan& plan,
+                               const RunContext& run);
+StatusOr<Prototypes> TrainGmlvq(const Rows& rows, Prototypes start, const LvqPlan& plan,
+                                const RunContext& run);
+
+// One step down sigmoid(b (d+ - d-) / (d+ + d-)), which GLVQ and GMLVQ share.
+struct GlvqStep {
+  // The nearest prototypes of the row's class and of another, with their squared distances.
+  Candidate right;
+  Candidate wrong;
+  // The share of the way to the row that each moves at rate 1; the wrong one moves away. They are
+  // the gradient times d+ + d-, which frees them of the data's scale.
+  float attraction = 0;
+  float repulsion = 0;
+
+  // `labels` is padded like `sums`.
+  static GlvqStep For(std::span<const float> sums, std::span<const int32_t> labels, int32_t label);
+  // Does nothing for a step of zero.
+  void Apply(LiveCodebook& codebook, const PresentValues& row, float rate) const;
+  bool misclassified() const { return !(right.sum < wrong.sum); }
+};
+
+}  // namespace somkit

@@ -1,0 +1,32 @@
+// The core's one entry for long computations: a spec and its inputs in, a model or a table out.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/model/model.h"
+
+namespace somkit {
+
+// What the spec's dataset and model names refer to.
+struct JobInputs {
+  TableSource data;
+  std::optional<TableSource> init_dataset;
+  std::shared_ptr<const Model> init_model;
+  std::shared_ptr<const Model> after_model;
+  std::shared_ptr<const Model> model;
+};
+
+struct Outcome {
+  v1::Summary summary;
+  std::optional<v1::StoredModel> model;
+  std::optional<v1::Table> result;
+};
+
+// The checks that need no data. RunJob repeats them.
+Status CheckSpec(const v1::JobSpec& spec, const Limits& limits);
+
+// The outcome depends on the spec and the inputs, and not on the thread count.
+StatusOr<Outcome> RunJob(const v1::JobSpec& spec, const JobInputs& inputs, const RunContext& run);
+
+}  // namespace somkit

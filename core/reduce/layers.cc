@@ -1,0 +1,112 @@
+#include "core/reduce/layers.h"
+
+#include "core/base/vectorize.h"
+#include "core/math/multiply.h"
+#include "core/reduce/kernels.h"
+
+namespace somkit {
+namespace {
+
+SOMKIT_VECTORIZED void ThroughTanh(std::span<const float> outputs, float* __restrict gradient) {
+  for (size_t i = 0; i < outputs.size(); ++i) gradient[i] *= 1 - outputs[i] * outputs[i];
+}
+
+}  // namespace
+
+Matrix Affine(MatrixView rows, MatrixView weights, std::span<const float> bias) {
+  static constexpr float kOne = 1;
+  Matrix out(rows.rows, weights.width);
+  Multiply(Product<float>{
+      {&kOne, 0, 0}, bias.data(), 0, out.data(), out.width(), out.rows(), 1, out.width()});
+  Multiply(Product<float>{{rows.data, rows.width, 1},
+                          weights.data,
+                          weights.width,
+                          out.data(),
+                          out.width(),
+                          rows.rows,
+                          rows.width,
+                          out.width(),
+                          /*accumulate=*/true});
+  return out;
+}
+
+Matrix ApplyLayers(const google::protobuf::RepeatedPtrField<v1::Layer>& layers, MatrixView rows) {
+  Matrix values;
+  for (int i = 0; i < layers.size(); ++i) {
+    Tanh(values.values());
+    values = Affine(i == 0 ? rows : values.view(), ViewOf(layers[i].weights()),
+                    SpanOf(layers[i].bias()));
+  }
+  return values;
+}
+
+Layer::Layer(int64_t inputs, int64_t outputs, float size, std::vector<float>& parameters,
+             Random& random)
+    : inputs_(inputs), outputs_(outputs), offset_(std::ssize(parameters)) {
+  parameters.resize(offset_ + (inputs + 1) * outputs);
+  // Glorot and Bengio's range.
+  const double range = size * std::sqrt(6 / static_cast<double>(inputs + outputs));
+  for (float& weight : Weights(parameters))
+    weight = static_cast<float>(range * (2 * Uniform(random) - 1));
+}
+
+Matrix Layer::Forward(std::span<const float> parameters, MatrixView rows) const {
+  const MatrixView all{&parameters[offset_], inputs_ + 1, outputs_};
+  return Affine(rows, all.Slice(0, inputs_), all[inputs_]);
+}
+
+void Layer::WriteGradient(MatrixView rows, MatrixView at_outputs, std::span<float> gradient) const {
+  static constexpr float kOne = 1;
+  MultiplyTransposed(rows, at_outputs, &gradient[offset_]);
+  Multiply(Product<float>{{&kOne, 0, 0},
+                          at_outputs.data,
+                          outputs_,
+                          &gradient[offset_ + inputs_ * outputs_],
+                          outputs_,
+                          1,
+                          rows.rows,
+                          outputs_});
+}
+
+Matrix Layer::Backward(std::span<const float> parameters, MatrixView at_outputs) const {
+  return Times<float>(at_outputs, Transposed(MatrixView{&parameters[offset_], inputs_, outputs_}));
+}
+
+v1::Layer Layer::ToMessage(std::span<const float> parameters, Units in, Units out) const {
+  Matrix weights(MatrixView{&parameters[offset_], inputs_, outputs_});
+  for (float& weight : weights.values()) weight *= out.deviation / in.deviation;
+  v1::Layer layer;
+  *layer.mutable_weights() = somkit::ToMessage(weights);
+  for (int64_t j = 0; j < outputs_; ++j) {
+    double bias = parameters[offset_ + inputs_ * outputs_ + j] * out.deviation +
+                  (out.mean.empty() ? 0 : out.mean[j]);
+    for (int64_t i = 0; i < std::ssize(in.mean); ++i)
+      bias -= static_cast<double>(in.mean[i]) * weights[i][j];
+    layer.add_bias(static_cast<float>(bias));
+  }
+  return layer;
+}
+
+Perceptron::Pass Perceptron::Forward(std::span<const float> parameters, MatrixView rows) const {
+  Pass pass{first.Forward(parameters, rows)};
+  Tanh(pass.hidden.values());
+  pass.outputs = second.Forward(parameters, pass.hidden);
+  return pass;
+}
+
+Matrix Perceptron::Backward(std::span<const float> parameters, MatrixView rows, const Pass& pass,
+                            MatrixView at_outputs, std::span<float> gradient) const {
+  second.WriteGradient(pass.hidden, at_outputs, gradient);
+  Matrix at_hidden = second.Backward(parameters, at_outputs);
+  ThroughTanh(pass.hidden.values(), at_hidden.data());
+  first.WriteGradient(rows, at_hidden, gradient);
+  return at_hidden;
+}
+
+void Perceptron::Store(std::span<const float> parameters, Units in, Units out,
+                       google::protobuf::RepeatedPtrField<v1::Layer>& layers) const {
+  *layers.Add() = first.ToMessage(parameters, in, {});
+  *layers.Add() = second.ToMessage(parameters, {}, out);
+}
+
+}  // namespace somkit

@@ -1,0 +1,41 @@
+// How much each unit shares in the rows that another unit wins.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/base/matrix.h"
+#include "core/base/run.h"
+#include "core/som/lattice.h"
+
+namespace somkit {
+
+struct Neighborhood {
+  const Lattice& lattice;
+  v1::Neighborhood kind;
+  double radius;
+
+  // The weight h at an offset of these lengths along the axes.
+  double Weight(const Lattice::Point& lengths) const;
+};
+
+// smoothed[j] = the sum over units i of h(i, j) values[i], without a units x units table. Both
+// matrices have one row per unit, and the same shape.
+void Smooth(const Neighborhood& neighborhood, const DoubleMatrix& values, DoubleMatrix& smoothed,
+            const RunContext& run);
+
+// The weights by offset, from which online training copies those around each winner.
+class NeighborhoodTable {
+ public:
+  explicit NeighborhoodTable(const Neighborhood& neighborhood);
+
+  // Writes rate h(winner, j) for each unit j.
+  void Rates(int64_t winner, float rate, float* rates) const;
+
+ private:
+  const Lattice* lattice_;
+  // One row per line of offsets, each from -(side - 1) to side - 1; twice if lines can shift.
+  Matrix weights_;
+};
+
+}  // namespace somkit

@@ -1,0 +1,52 @@
+#include "core/som/online.h"
+
+#include "core/search/live_codebook.h"
+#include "core/som/training.h"
+
+namespace somkit {
+
+const float* OnlineRates::Around(int64_t winner, const Visit& visit) {
+  // The radius and rate fall in stages, as a new table costs as much as many steps.
+  constexpr int64_t kStages = 256;
+  if (visit.step >= next_stage_) {
+    const int64_t stage = CeilDiv(visit.steps, kStages);
+    const int64_t last = CeilDiv(visit.steps, stage) - 1;
+    const int64_t current = visit.step / stage;
+    const double done = last > 0 ? static_cast<double>(current) / static_cast<double>(last) : 1;
+    table_.emplace(Neighborhood{lattice_, plan_.spec.neighborhood(), plan_.Radius(done)});
+    rate_ = plan_.Rate(done);
+    next_stage_ = (current + 1) * stage;
+  }
+  table_->Rates(winner, static_cast<float>(std::min(rate_ * visit.weight, 1.0)), rates_.data());
+  return rates_.data();
+}
+
+StatusOr<TrainedMap> TrainOnlineSom(const Rows& rows, const MapPlan& plan, Tally* tally,
+                                    const RunContext& run) {
+  const v1::Distance distance = plan.spec.distance();
+  const Metric metric = MetricOf(distance);
+  LiveCodebook codebook(plan.start, metric);
+  OnlineRates rates(plan);
+  PresentValues row;
+  Buffer<float> sums(codebook.slots());
+  const auto step = [&](const Visit& visit) {
+    row.Assign(rows.values[visit.row]);
+    if (row.entries().empty()) return 0.0;
+    codebook.Sums(std::span(&row, 1), sums.data());
+    const int32_t winner = ArgMin(sums);
+    codebook.PullAll(row, rates.Around(winner, visit),
+                     /*normalize=*/distance == v1::DISTANCE_COSINE);
+    const double sum = std::min(sums[winner], 1e38F) * (static_cast<double>(rows.width()) /
+                                                        static_cast<double>(row.entries().size()));
+    return Reported(distance, metric == Metric::kEuclidean ? std::sqrt(sum) : sum);
+  };
+  TrainedMap map;
+  ASSIGN_OR_RETURN(map.curve, VisitShuffled(rows, plan.epochs, plan.seed,
+                                            codebook.slots() * rows.width(), run, step));
+  map.codebook = codebook.ToMatrix();
+  if (tally != nullptr)
+    RETURN_IF_ERROR(tally->AddAll(WeightedIndex(map.codebook, metric, {}), run));
+  return map;
+}
+
+}  // namespace somkit

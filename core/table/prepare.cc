@@ -1,0 +1,129 @@
+#include "core/table/prepare.h"
+
+#include <atomic>
+#include <cmath>
+#include <mutex>
+
+#include "core/table/encoder.h"
+#include "core/table/schema.h"
+
+namespace somkit {
+namespace {
+
+// Numbers labels as threads meet them, and sorts them at the end.
+class ClassIndex {
+ public:
+  void Read(const TableView& table, int column, const ValueReader& reader, int32_t* labels) {
+    absl::flat_hash_map<std::string, int32_t> seen = {{"", kNoClass}};
+    for (int64_t row = 0; row < table.rows(); ++row) {
+      const auto [entry, fresh] = seen.try_emplace(reader.Category(table, row, column));
+      if (fresh) {
+        const std::scoped_lock lock(mutex_);
+        entry->second = ids_.try_emplace(entry->first, ids_.size()).first->second;
+      }
+      labels[row] = entry->second;
+    }
+  }
+
+  // Returns the names in order, and renumbers `labels` to match.
+  std::vector<std::string> Sort(std::span<int32_t> labels) {
+    std::vector<std::string> names;
+    names.reserve(ids_.size());
+    for (const auto& [name, id] : ids_) names.push_back(name);
+    std::ranges::sort(names, NaturalLess);
+    std::vector<int32_t> sorted(names.size());
+    for (int32_t i = 0; i < std::ssize(names); ++i) sorted[ids_[names[i]]] = i;
+    for (int32_t& label : labels) label = label == kNoClass ? kNoClass : sorted[label];
+    return names;
+  }
+
+ private:
+  std::mutex mutex_;
+  absl::flat_hash_map<std::string, int32_t> ids_;
+};
+
+template <typename T>
+StatusOr<std::span<T>> AddArray(Prepared& prepared, int64_t count, double share,
+                                const RunContext& run) {
+  ASSIGN_OR_RETURN(prepared.storage.emplace_back(), run.Allocate(count * sizeof(T), share));
+  return std::span(static_cast<T*>(prepared.storage.back().get()), count);
+}
+
+}  // namespace
+
+StatusOr<Prepared> Prepare(const TableSource& source, v1::Schema schema,
+                           const v1::DataOptions& options, const RunContext& run) {
+  Prepared prepared{.schema = std::move(schema)};
+  const Encoder encoder(prepared.schema);
+  if (encoder.width() > run.limits.columns) {
+    return absl::ResourceExhaustedError(Cat("the columns make ", encoder.width(),
+                                            " features; the limit is ", run.limits.columns,
+                                            " (--max-columns)"));
+  }
+  std::vector<int> binding;
+  int label = -1;
+  int weight = -1;
+  RETURN_IF_ERROR(source.With(0, [&](const TableView& table) -> Status {
+    ASSIGN_OR_RETURN(binding, encoder.Bind(table));
+    ASSIGN_OR_RETURN(label, OptionalColumn(table, options.label()));
+    ASSIGN_OR_RETURN(weight, OptionalColumn(table, options.weight()));
+    return OkStatus();
+  }));
+
+  const int64_t rows = source.rows();
+  ASSIGN_OR_RETURN(const auto values, AddArray<float>(prepared, rows * encoder.width(), 0.4, run));
+  ASSIGN_OR_RETURN(const auto labels, AddArray<int32_t>(prepared, label < 0 ? 0 : rows, 0.05, run));
+  ASSIGN_OR_RETURN(const auto weights, AddArray<float>(prepared, weight < 0 ? 0 : rows, 0.05, run));
+  ClassIndex classes;
+  std::atomic<int64_t> done = 0;
+  RETURN_IF_ERROR(run.TryParallel(source.chunks(), [&](int64_t chunk) {
+    return source.With(chunk, [&](const TableView& table) -> Status {
+      const int64_t first = table.first_row();
+      RETURN_IF_ERROR(
+          encoder.Encode(table, binding, 0, table.rows(), values.data() + first * encoder.width()));
+      if (label >= 0) classes.Read(table, label, encoder.reader(), labels.data() + first);
+      for (int64_t row = 0; row < table.rows() && weight >= 0; ++row) {
+        ASSIGN_OR_RETURN(weights[first + row], encoder.reader().Weight(table, row, weight));
+      }
+      return run.Report({.phase = "preparing", .step = ++done, .total = source.chunks()});
+    });
+  }));
+  prepared.classes = classes.Sort(labels);
+  if (label >= 0 && prepared.classes.empty()) {
+    return Invalid("the label column ", Quoted(options.label()), " has no values");
+  }
+  if (weight >= 0 && std::ranges::max(weights) == 0) {
+    return Invalid("every weight in column ", Quoted(options.weight()), " is 0");
+  }
+  prepared.rows = {{values.data(), rows, encoder.width()},
+                   weights,
+                   labels,
+                   static_cast<int>(prepared.classes.size())};
+  return prepared;
+}
+
+StatusOr<Prepared> PrepareCodebook(const TableSource& source, const v1::Schema& schema,
+                                   const RunContext& run) {
+  // A unit's one-hot features are fractions, so each is read as a numeric column of its own.
+  v1::Schema flat = schema;
+  flat.clear_missing();
+  flat.set_table_width(flat.features_size());
+  for (int f = 0; f < flat.features_size(); ++f) {
+    v1::Feature& feature = *flat.mutable_features(f);
+    if (!feature.category().empty() && schema.asinh() != 0) {
+      return Invalid("a given codebook cannot have both categories and --asinh; use --init MODEL");
+    }
+    feature.set_column(FeatureName(feature));
+    feature.clear_category();
+    feature.set_position(f);
+  }
+  StatusOr<Prepared> given = Prepare(source, std::move(flat), {}, run.Quiet());
+  if (!given.ok()) return Prefixed("the given codebook: ", given.status());
+  const std::span<const float> values = given->rows.values.values();
+  const int64_t gap =
+      std::ranges::find_if(values, [](float v) { return std::isnan(v); }) - values.begin();
+  if (gap == std::ssize(values)) return given;
+  return Invalid("row ", gap / schema.features_size() + 1, " of the given codebook has a gap");
+}
+
+}  // namespace somkit

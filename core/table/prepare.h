@@ -1,0 +1,31 @@
+// The one step between a stored dataset and a trainer.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/base/run.h"
+#include "core/table/rows.h"
+#include "core/table/table.h"
+#include "somkit/v1/stored_model.pb.h"
+
+namespace somkit {
+
+struct Prepared {
+  v1::Schema schema;
+  std::vector<std::string> classes;  // In natural order.
+  Rows rows;
+  // What `rows` views: memory, or mapped scratch files if that would exceed the limit.
+  std::vector<std::shared_ptr<void>> storage;
+};
+
+// Encodes the rows by `schema`, with the labels and weights that `options` names.
+StatusOr<Prepared> Prepare(const TableSource& source, v1::Schema schema,
+                           const v1::DataOptions& options, const RunContext& run);
+
+// Encodes a codebook in the data's own units, with one column per feature, as models export it.
+StatusOr<Prepared> PrepareCodebook(const TableSource& source, const v1::Schema& schema,
+                                   const RunContext& run);
+
+}  // namespace somkit

@@ -1,0 +1,25 @@
+// What trainers see of a dataset.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/base/matrix.h"
+
+namespace somkit {
+
+inline constexpr int32_t kNoClass = -1;
+
+// A view of scaled rows, with what is known about each.
+struct Rows {
+  MatrixView values;
+  std::span<const float> weights;   // Empty if all are 1.
+  std::span<const int32_t> labels;  // Class indices or kNoClass; empty without a label column.
+  int classes = 0;
+
+  int64_t size() const { return values.rows; }
+  int64_t width() const { return values.width; }
+  float Weight(int64_t row) const { return weights.empty() ? 1 : weights[row]; }
+};
+
+}  // namespace somkit

@@ -1,0 +1,24 @@
+// Who may reach the server.
+#pragma once
+
+#include <string>
+
+#include "server/server.h"
+
+namespace somkit {
+
+// Each string is a file's path, or empty.
+struct AccessFlags {
+  std::string certificate;
+  std::string key;
+  std::string client_authority;
+  std::string token;
+  std::string read_token;
+  bool no_tls = false;
+};
+
+// Sets the credentials and tokens; tokens can also come from SOMKIT_TOKEN and SOMKIT_READ_TOKEN.
+// Refuses to listen beyond this machine without both authentication and a decision about TLS.
+Status ConfigureAccess(const AccessFlags& flags, ServerOptions& options);
+
+}  // namespace somkit

@@ -1,0 +1,49 @@
+// One run of one job: loads its inputs, computes, and keeps its newest progress.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+
+#include "server/store/store.h"
+
+namespace somkit {
+
+struct ExecutionOptions {
+  int threads = 1;
+  Limits limits;
+  std::chrono::milliseconds checkpoint_every{10'000};
+  // Whether the job's threads yield to those that answer calls.
+  bool background = true;
+};
+
+// Thread-safe.
+class Execution {
+ public:
+  explicit Execution(Claim claim) : claim_(std::move(claim)) {}
+
+  StatusOr<Outcome> Run(Store& store, const ExecutionOptions& options);
+
+  const Claim& claim() const { return claim_; }
+  v1::Progress progress() const;
+  void Stop() { stopped_ = true; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void Record(const Step& step);
+
+  const Claim claim_;
+  std::atomic<bool> stopped_ = false;
+  mutable std::mutex mutex_;
+  Step step_{.phase = "starting"};
+  Clock::time_point step_time_;
+  // The first report of the present phase, from which its pace is measured.
+  int64_t first_step_ = 0;
+  Clock::time_point first_time_;
+};
+
+// Turns an exception, of which running out of memory is the one to expect, into a status.
+Status Guarded(absl::FunctionRef<Status()> work);
+
+}  // namespace somkit

@@ -1,0 +1,15 @@
+// Tables as files: one record per chunk.
+#pragma once
+
+#include "core/table/table.h"
+#include "server/store/blobs.h"
+
+namespace somkit {
+
+Status AppendChunk(const v1::Table& chunk, int64_t rows, Blobs::Draft& draft);
+
+// Errors start with `what`, which names the table. Each chunk's checksum is checked as it is read.
+StatusOr<TableSource> OpenTable(const Blobs& blobs, const std::string& file,
+                                const std::string& what);
+
+}  // namespace somkit
