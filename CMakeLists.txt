@@ -2,8 +2,9 @@ cmake_minimum_required(VERSION 3.25)
 project(somkit VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Trains and serves self-organizing maps, LVQ classifiers and reducers")
 
-option(SOMKIT_TESTS "Build the tests and benchmarks" ON)
+option(SOMKIT_TESTS "Build the tests and benchmarks" OFF)
 option(SOMKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SOMKIT_FUZZ "Instrument the code for libFuzzer; needs Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -25,6 +26,10 @@ if(SOMKIT_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
                       -U__SANITIZE_ADDRESS__)
   add_link_options(-fsanitize=address,undefined)
+endif()
+
+if(SOMKIT_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 include(GNUInstallDirs)

@@ -18,3 +18,11 @@ add_executable(somkit-server ${sources})
 target_link_libraries(somkit-server PRIVATE somkit_server gRPC::grpc++_reflection spdlog::spdlog
                       CLI11::CLI11 prometheus-cpp::pull)
 set_source_files_properties(daemon/flags.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+# Optional, so that one machine needs no MPI.
+find_package(MPI COMPONENTS C QUIET)
+if(MPI_C_FOUND)
+  add_executable(somkit-worker worker/main.cc)
+  target_link_libraries(somkit-worker PRIVATE somkit_server MPI::MPI_C)
+  target_compile_definitions(somkit-worker PRIVATE OMPI_SKIP_MPICXX)
+endif()

@@ -34,7 +34,7 @@ Status Complete(const Session& session, JobFlags& flags) {
   flags.data.read.keep_empty_rows = spec.has_cluster();
   if (flags.detach && session.local())
     return UsageError("--detach needs a server to leave the job to: add --server ADDRESS");
-  const Status checked = CheckSpec(spec, {.units = int64_t{1} << 24});
+  const Status checked = CheckSpec(spec, {.units = int64_t{1} << 24, .workers = 1 << 16});
   return absl::IsInvalidArgument(checked) ? UsageError(checked.message()) : checked;
 }
 

@@ -14,6 +14,12 @@
 
 namespace somkit {
 
+namespace v1 {
+class StoredModel;
+}
+
+enum class Reduction : uint8_t { kSum, kMax };
+
 struct Step {
   const char* phase = "training";
   int64_t step = 0;
@@ -30,6 +36,7 @@ struct Checkpoint {
 struct Limits {
   int64_t units = int64_t{1} << 20;
   int64_t columns = int64_t{1} << 20;
+  int workers = 64;
   int64_t memory_bytes = std::numeric_limits<int64_t>::max();
 };
 
@@ -46,7 +53,14 @@ struct RunContext {
   std::shared_ptr<const Checkpoint> resume;
   // Maps a scratch file of this many bytes, for arrays that exceed the memory limit.
   std::function<StatusOr<std::shared_ptr<void>>(int64_t)> map_scratch;
+  // If set, a batch map's epochs run in other processes; core/som/ranks.h says how.
+  std::function<StatusOr<Checkpoint>(const v1::StoredModel& task)> train_on_ranks;
+  // Within one of those: replaces the values by their sums or maxima over all the processes.
+  std::function<void(std::span<double>, Reduction)> all_reduce;
 
+  void AllReduce(std::span<double> values, Reduction reduction) const {
+    if (all_reduce) all_reduce(values, reduction);
+  }
   // Fails once a stop is requested.
   Status Check() const;
   // Reports progress, then checks for a stop.

@@ -42,7 +42,7 @@ Status FitWeightedMap(const Findings& findings, const Fit& whole) {
   UnitSums sums(rows, lattice.units(), fit.run);
   sums.Move(0, std::vector<int32_t>(rows.size(), -1),
             WinnerIndex(map.codebook).Find(weighted, 1, fit.run).units.values(), fit.run);
-  DoubleMatrix smoothed(lattice.units(), sums.totals().width());
+  DoubleMatrix smoothed;
   Smooth({lattice, plan.spec.neighborhood(), plan.Radius(1)}, sums.totals(), smoothed, fit.run);
   map.codebook = Matrix(lattice.units(), rows.width(), 0);
   SetToMeans(smoothed, map.codebook, fit.run);

@@ -14,7 +14,9 @@ namespace {
 constexpr double kTouching = 0.002;
 constexpr double kOverlapping = 0.02;
 constexpr double kShallow = 0.6;
-const double kFlat = getenv("FLAT") ? atof(getenv("FLAT")) : 2;
+// More segments than this with no valley anywhere are the tiles of one continuous shape.
+constexpr int kMostOverlapping = 9;
+
 
 // The rows of some segments, less their mean.
 struct Cloud {
@@ -83,12 +85,17 @@ double ValleyRatio(const Cloud& a, const Cloud& b) {
   return ratio;
 }
 
-// A narrow segment inside a wide one has no valley, yet is a cluster of its own.
+// A narrow segment inside a wide one has no valley, yet is a cluster of its own. Pieces of a curve
+// differ feature by feature only because they are turned, so those are judged by their whole size.
 bool SimilarSpread(const Gaussian& a, const Gaussian& b) {
+  double most = 1;
+  std::array<double, 2> totals = {};
   for (size_t f = 0; f < a.mean().size(); ++f) {
-    if (a.Variance(f) > 10 * b.Variance(f) || b.Variance(f) > 10 * a.Variance(f)) return false;
+    most = std::max({most, a.Variance(f) / b.Variance(f), b.Variance(f) / a.Variance(f)});
+    totals = {totals[0] + a.Variance(f), totals[1] + b.Variance(f)};
   }
-  return true;
+  const double total = std::max(totals[0] / totals[1], totals[1] / totals[0]);
+  return most <= 10 || (!a.diagonal() && total <= 10 && std::abs(a.log_determinant() - b.log_determinant()) <= std::log(10));
 }
 
 }  // namespace
@@ -122,14 +129,13 @@ Joined JoinSegments(const Segments& segments, bool join) {
       return CloudOf(segments, [&](int s) { return clusters.Find(s) == clusters.Find(segment); });
     };
     if (clusters.Find(pair.a) == clusters.Find(pair.b)) continue;
-    if (pair.height > kFlat || ValleyRatio(whole(pair.a), whole(pair.b)) > kShallow)
+    if ( ValleyRatio(whole(pair.a), whole(pair.b)) > kShallow)
       clusters.Join(pair.a, pair.b);
   }
 
   std::vector<int> labels = clusters.Labels();
-  const Verdict verdict = count == 1             ? Verdict::kNone
-                          : CountOf(labels) == 1 ? Verdict::kOverlapping
-                                                 : Verdict::kSeparated;
+  if (CountOf(labels) == 1 && (count == 1 || count > kMostOverlapping)) return {Verdict::kNone, labels, labels};
+  const Verdict verdict = CountOf(labels) == 1 ? Verdict::kOverlapping : Verdict::kSeparated;
   if (verdict == Verdict::kOverlapping) labels = Partition(count).Labels();
   return {verdict, ByWeight(labels, weights), ByWeight(islands.Labels(), weights)};
 }

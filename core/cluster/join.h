@@ -8,7 +8,7 @@
 namespace somkit {
 
 enum class Verdict : uint8_t {
-  kNone,         // One segment: the features are at most correlated.
+  kNone,         // One segment, or one continuous shape.
   kOverlapping,  // No valley anywhere. The segments are the clusters.
   kSeparated,
 };

@@ -117,9 +117,8 @@ class Descent {
       const double likelihood = Converge();
       const int count = static_cast<int>(gaussians_.size());
       const auto width = static_cast<double>(width_);
-      const double parameters =
-          count * (2 * width + 1) - 1 + (diagonal_ ? 0 : count * width * (width - 1) / 2);
-      const double criterion = -2 * likelihood + parameters * std::log(rows_);
+      // Correlations lean on the pooled ones, so each costs only Akaike's 2.
+const double criterion = -2 * likelihood + (count * (2 * width + 1) - 1) * std::log(rows_) + (diagonal_ ? 0 : count * width * (width - 1));
       if (count <= most && criterion < best.criterion)
         best = {count < fewest ? 1e300 : criterion, gaussians_};
       if (count <= fewest) break;

@@ -76,42 +76,41 @@ v1::Table Tabulate(const Confusion& confusion, v1::Summary& summary) {
   return table;
 }
 
-// The training label column. A map can do without it, and then this is empty.
-StatusOr<std::string> OwnLabel(const Model& model, const TableSource& data) {
-  std::string label = model.stored().spec().data().label();
-  RETURN_IF_ERROR(data.With(0, [&](const TableView& table) {
-    if (OptionalColumn(table, label).ok()) return OkStatus();
-    const bool needed = !model.stored().codebook().has_som();
-    if (needed)
-      return Prefixed("evaluate needs the true classes (--label): ",
-                      OptionalColumn(table, label).status());
-    label.clear();
-    return OkStatus();
-  }));
-  return label;
-}
-
 }  // namespace
 
-StatusOr<Outcome> Evaluate(const Model& model, const TableSource& data, v1::DataOptions options,
-                           const RunContext& run) {
-  const bool classifies = !model.stored().codebook().labels().empty();
-  if (classifies && options.label().empty()) {
-    ASSIGN_OR_RETURN(*options.mutable_label(), OwnLabel(model, data));
-  }
+std::string LabelIfPresent(const Model& model, const TableSource& data) {
+  const std::string& label = model.stored().spec().data().label();
+  const auto find = [&](const TableView& table) { return OptionalColumn(table, label).status(); };
+  return data.With(0, find).ok() ? label : "";
+}
+
+StatusOr<Prepared> PrepareFor(const Model& model, const TableSource& data, const v1::DataOptions& options, const RunContext& run) {
   const TableSource rows = model.upstream() != nullptr
                                ? model.upstream()->Reduce(data, {options.label(), options.weight()})
                                : data;
-  ASSIGN_OR_RETURN(const Prepared prepared, Prepare(rows, model.stored().schema(), options, run));
+  return Prepare(rows, model.stored().schema(), options, run);
+}
+
+StatusOr<Outcome> Measure(const Model& model, const Prepared& prepared, const RunContext& run) {
   Outcome outcome;
   outcome.summary.set_rows(prepared.rows.size());
   outcome.summary.set_features(static_cast<int>(prepared.rows.width()));
-  if (classifies && !options.label().empty()) {
+  if (!model.stored().codebook().labels().empty() && !prepared.rows.labels.empty()) {
     ASSIGN_OR_RETURN(const Confusion confusion, Confuse(model, prepared, run));
     outcome.result = Tabulate(confusion, outcome.summary);
   }
   RETURN_IF_ERROR(model.predictor().Measure(prepared.rows, run, outcome.summary));
   return outcome;
+}
+
+StatusOr<Outcome> Evaluate(const Model& model, const TableSource& data, v1::DataOptions options,
+                           const RunContext& run) {
+  if (options.label().empty()) options.set_label(LabelIfPresent(model, data));
+  if (options.label().empty() && model.stored().spec().has_lvq()) {
+    return Invalid("evaluate needs the true classes, but the rows have no column ", Quoted(model.stored().spec().data().label()), "; name it with --label");
+  }
+  ASSIGN_OR_RETURN(const Prepared prepared, PrepareFor(model, data, options, run));
+  return Measure(model, prepared, run);
 }
 
 }  // namespace somkit

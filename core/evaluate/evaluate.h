@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/job.h"
+#include "core/table/prepare.h"
 
 namespace somkit {
 
@@ -9,5 +10,12 @@ namespace somkit {
 // With labels, the result has a row per class: its precision and recall, then the confusion matrix.
 StatusOr<Outcome> Evaluate(const Model& model, const TableSource& data, v1::DataOptions options,
                            const RunContext& run);
+
+// The two halves of Evaluate. The first reads the labels and weights that `options` names.
+StatusOr<Prepared> PrepareFor(const Model& model, const TableSource& data, const v1::DataOptions& options, const RunContext& run);
+StatusOr<Outcome> Measure(const Model& model, const Prepared& prepared, const RunContext& run);
+
+// The model's label column, or nothing if the rows lack it.
+std::string LabelIfPresent(const Model& model, const TableSource& data);
 
 }  // namespace somkit

@@ -15,7 +15,7 @@ namespace {
 // Wider rows get a metric of this rank.
 constexpr int64_t kMostRank = 64;
 // Adam's first step on M, relative to the size of M's elements.
-const double kMetricRate = getenv("MR") ? atof(getenv("MR")) : 0.1;
+constexpr double kMetricRate = 0.015;
 
 Matrix StartingMetric(MatrixView rows, const RunContext& run) {
   const int64_t rank = std::min(rows.width, kMostRank);
@@ -109,13 +109,24 @@ class Trainer {
     return batch;
   }
 
+  // With few prototypes, repulsion can outweigh attraction for good, and steps that do not shrink
+  // with distance would carry the prototypes away. So they shrink once d+ + d- exceeds the least
+  // that its running mean has been.
+  float Damping(const GlvqStep& step) {
+    const double total = static_cast<double>(step.right.sum) + step.wrong.sum;
+    if (!(total > 0 && total < kInfinity)) return 1;
+    recent_ += total;
+    if (++visited_ % 2048 == 0) least_ = std::min(least_, std::exchange(recent_, 0) / 2048);
+    return static_cast<float>(std::min(1.0, least_ / total));
+  }
+
   // Returns whether the row was classified correctly.
   bool Learn(const Visit& visit, std::span<const float> values, std::span<const float> mapped) {
     row_.Assign(mapped);
     if (row_.entries().empty()) return true;
     mapped_.Sums(std::span(&row_, 1), sums_.data());
     const GlvqStep step = GlvqStep::For(sums_, labels_, rows_.labels[visit.row]);
-    const float rate = static_cast<float>(rate_ * (1 - visit.done())) * visit.weight;
+    const float rate = static_cast<float>(rate_ * (1 - visit.done())) * visit.weight * Damping(step);
     for (const auto& [unit, share] : {std::pair(step.right.unit, step.attraction),
                                       std::pair(step.wrong.unit, -step.repulsion)}) {
       if (share == 0) continue;
@@ -151,6 +162,9 @@ class Trainer {
   Matrix differences_;
   Matrix pulls_;
   int64_t terms_ = 0;
+  int64_t visited_ = 0;
+  double recent_ = 0;
+  double least_ = kInfinity;
 };
 
 }  // namespace

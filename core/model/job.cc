@@ -60,6 +60,7 @@ v1::JobSpec Recorded(v1::JobSpec spec) {
   spec.clear_init_dataset();
   spec.clear_model_name();
   spec.clear_threads();
+  spec.clear_workers();
   if (!spec.has_seed()) spec.set_seed(kDefaultSeed);
   return spec;
 }

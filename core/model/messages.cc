@@ -7,6 +7,17 @@
 
 namespace somkit {
 
+v1::StoredModel ToMessage(const Checkpoint& checkpoint) {
+  v1::StoredModel stored;
+  Assign(stored.mutable_curve(), checkpoint.curve);
+  *stored.mutable_codebook()->mutable_vectors() = ToMessage(checkpoint.codebook);
+  return stored;
+}
+
+Checkpoint CheckpointOf(const v1::StoredModel& stored) {
+  return {{stored.curve().begin(), stored.curve().end()}, Matrix(ViewOf(stored.codebook().vectors()))};
+}
+
 void AddFigure(v1::Summary& summary, const std::string& name, double value) {
   v1::Figure& figure = *summary.add_figures();
   figure.set_name(name);

@@ -7,6 +7,7 @@
 #include "core/base/matrix.h"
 #include "core/base/status.h"
 #include "somkit/v1/stored_model.pb.h"
+#include "core/base/run.h"
 
 namespace somkit {
 
@@ -34,6 +35,10 @@ template <typename T>
 std::span<const T> SpanOf(const google::protobuf::RepeatedField<T>& field) {
   return {field.data(), static_cast<size_t>(field.size())};
 }
+
+// A checkpoint travels as a model with only a curve and a codebook.
+v1::StoredModel ToMessage(const Checkpoint& checkpoint);
+Checkpoint CheckpointOf(const v1::StoredModel& stored);
 
 void AddFigure(v1::Summary& summary, const std::string& name, double value);
 // NaN if the summary has no such figure.

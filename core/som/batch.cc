@@ -23,7 +23,13 @@ class Assignment {
     std::ranges::fill(winners_, -1);
   }
 
-  const DoubleMatrix& sums() const { return sums_.totals(); }
+  // Over the rows of every process.
+  const DoubleMatrix& Sums(const RunContext& run) {
+    if (!run.all_reduce) return sums_.totals();
+    shared_sums_ = sums_.totals();
+    run.AllReduce(shared_sums_.values(), Reduction::kSum);
+    return shared_sums_;
+  }
 
   Status Update(MatrixView codebook, const RunContext& run) {
     return Search(codebook, 1, /*distances=*/false, run,
@@ -39,16 +45,17 @@ class Assignment {
                   [&](int64_t begin, const Neighbors& found) { tally.Add(begin, found); });
   }
 
-  double Loss(MatrixView codebook) const {
-    double sum = 0;
-    int count = 0;
+  double Loss(MatrixView codebook, const RunContext& run) const {
+    std::array<double, 2> totals = {};
+    auto& [sum, count] = totals;
     for (const int64_t row : loss_rows_) {
       if (winners_[row] < 0) continue;
       sum += Reported(distance_,
                       Distance(MetricOf(distance_), rows_.values[row], codebook[winners_[row]]));
       ++count;
     }
-    return sum / std::max(count, 1);
+    run.AllReduce(totals, Reduction::kSum);
+    return sum / std::max(count, 1.0);
   }
 
  private:
@@ -70,6 +77,7 @@ class Assignment {
   v1::Distance distance_;
   RepeatedSearch search_;
   UnitSums sums_;
+  DoubleMatrix shared_sums_;
   std::span<int32_t> winners_;
   std::vector<int64_t> loss_rows_;
   bool searched_ = false;
@@ -83,20 +91,20 @@ StatusOr<TrainedMap> TrainBatchSom(const Rows& rows, const MapPlan& plan, Tally*
   ASSIGN_OR_RETURN(const auto winners, run.Allocate(rows.size() * sizeof(int32_t), 0.1));
   Assignment assignment(rows, plan, std::span(static_cast<int32_t*>(winners.get()), rows.size()),
                         strategy, run);
-  DoubleMatrix smoothed(assignment.sums().rows(), assignment.sums().width());
+  DoubleMatrix smoothed;
   TrainedMap map =
       run.resume ? TrainedMap{run.resume->codebook, run.resume->curve} : TrainedMap{plan.start};
 
   for (auto epoch = static_cast<int>(map.curve.size()); epoch < plan.epochs; ++epoch) {
     RETURN_IF_ERROR(assignment.Update(map.codebook, run));
-    map.curve.push_back(assignment.Loss(map.codebook));
-    Smooth({lattice, plan.spec.neighborhood(), plan.EpochRadius(epoch)}, assignment.sums(),
-           smoothed, run);
+    map.curve.push_back(assignment.Loss(map.codebook, run));
+    Smooth({lattice, plan.spec.neighborhood(), plan.EpochRadius(epoch)}, assignment.Sums(run), smoothed, run);
+    const Matrix before = plan.spec.distance() == v1::DISTANCE_COSINE ? map.codebook : Matrix();
     SetToMeans(smoothed, map.codebook, run);
-    for (int64_t unit = 0; unit < lattice.units() && plan.spec.distance() == v1::DISTANCE_COSINE;
+    for (int64_t unit = 0; unit < before.rows();
          ++unit) {
       if (!Normalize(map.codebook[unit]))
-        std::ranges::copy(plan.start[unit], map.codebook[unit].begin());
+        std::ranges::copy(before[unit], map.codebook[unit].begin());
     }
     RETURN_IF_ERROR(
         run.Report({.step = epoch + 1, .total = plan.epochs, .loss = map.curve.back()}));

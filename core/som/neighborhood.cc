@@ -169,6 +169,7 @@ double Neighborhood::Weight(const Lattice::Point& lengths) const {
 
 void Smooth(const Neighborhood& neighborhood, const DoubleMatrix& values, DoubleMatrix& smoothed,
             const RunContext& run) {
+  if (smoothed.rows() == 0) smoothed = DoubleMatrix(values.rows(), values.width());
   // Columns are independent, so each task takes a strip of them through every axis.
   const int64_t strip = std::clamp<int64_t>(RoundUp(values.width() / ThreadCount(), 8), 8, 32);
   run.ParallelBlocks(values.width(), strip, [&](int64_t begin, int64_t end) {

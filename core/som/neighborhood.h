@@ -20,7 +20,7 @@ struct Neighborhood {
 };
 
 // smoothed[j] = the sum over units i of h(i, j) values[i], without a units x units table. Both
-// matrices have one row per unit, and the same shape.
+// matrices have one row per unit, and `smoothed` is empty or has the same shape.
 void Smooth(const Neighborhood& neighborhood, const DoubleMatrix& values, DoubleMatrix& smoothed,
             const RunContext& run);
 

@@ -98,11 +98,17 @@ UnitSums::UnitSums(const Rows& rows, int64_t units, const RunContext& run) : row
                            [](float a, float b) { return std::max(a, b); });
     gaps |= own_gaps;
   });
-  const double heaviest = rows.weights.empty() ? 1 : std::ranges::max(rows.weights);
-  const double most_weight = heaviest * static_cast<double>(rows.size());
-  for (const float peak : peaks) rounders_.push_back(Rounder(most_weight * peak));
+  // Processes that share a map must share its grids too.
+  std::vector<double> most(peaks.begin(), peaks.end());
+  most.push_back(gaps ? 1 : 0);
+  most.push_back(rows.weights.empty() ? 1 : std::ranges::max(rows.weights));
+  auto count = static_cast<double>(rows.size());
+  run.AllReduce(most, Reduction::kMax);
+  run.AllReduce(std::span(&count, 1), Reduction::kSum);
+  const double most_weight = most.back() * count;
+  for (const double peak : std::span(most).first(rows.width())) rounders_.push_back(Rounder(most_weight * peak));
   rounders_.push_back(Rounder(most_weight));
-  totals_ = DoubleMatrix(units, rows.width() + (gaps ? rows.width() : 1), 0);
+  totals_ = DoubleMatrix(units, rows.width() + (most[rows.width()] > 0 ? rows.width() : 1), 0);
 }
 
 void UnitSums::Move(int64_t begin, std::span<const int32_t> from, std::span<const int32_t> to,

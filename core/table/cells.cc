@@ -24,9 +24,10 @@ void AppendShortest(T value, std::string& out) {
   if (std::isnan(value)) return;
   std::array<char, 32> text{};
   // Whole numbers stay whole: a label 100000 must not become 1e+05.
+  const bool plain = std::abs(value) < 1e15 && std::abs(value) >= 1e-5;
   const bool whole = std::abs(value) < 1e15 && value == std::trunc(value);
   char* end = whole ? std::to_chars(text.begin(), text.end(), static_cast<int64_t>(value)).ptr
-                    : std::to_chars(text.begin(), text.end(), value).ptr;
+                    : std::to_chars(text.begin(), text.end(), value, plain ? std::chars_format::fixed : std::chars_format::scientific).ptr;
   out.append(text.begin(), end - text.begin());
 }
 

@@ -51,7 +51,7 @@ StatusOr<std::span<T>> AddArray(Prepared& prepared, int64_t count, double share,
 
 }  // namespace
 
-StatusOr<Prepared> Prepare(const TableSource& source, v1::Schema schema,
+StatusOr<Prepared> PrepareRange(const TableSource& source, int64_t begin, int64_t end, v1::Schema schema,
                            const v1::DataOptions& options, const RunContext& run) {
   Prepared prepared{.schema = std::move(schema)};
   const Encoder encoder(prepared.schema);
@@ -70,35 +70,42 @@ StatusOr<Prepared> Prepare(const TableSource& source, v1::Schema schema,
     return OkStatus();
   }));
 
-  const int64_t rows = source.rows();
+  // Whole chunks are encoded, and the range is cut from them.
+  const int64_t first_chunk = std::ranges::upper_bound(source.starts, begin) - source.starts.begin() - 1;
+  const int64_t chunks = std::ranges::lower_bound(source.starts, end) - source.starts.begin() - first_chunk;
+  const int64_t origin = source.starts[first_chunk];
+  const int64_t rows = source.starts[first_chunk + chunks] - origin;
   ASSIGN_OR_RETURN(const auto values, AddArray<float>(prepared, rows * encoder.width(), 0.4, run));
   ASSIGN_OR_RETURN(const auto labels, AddArray<int32_t>(prepared, label < 0 ? 0 : rows, 0.05, run));
   ASSIGN_OR_RETURN(const auto weights, AddArray<float>(prepared, weight < 0 ? 0 : rows, 0.05, run));
   ClassIndex classes;
   std::atomic<int64_t> done = 0;
-  RETURN_IF_ERROR(run.TryParallel(source.chunks(), [&](int64_t chunk) {
-    return source.With(chunk, [&](const TableView& table) -> Status {
-      const int64_t first = table.first_row();
+  RETURN_IF_ERROR(run.TryParallel(chunks, [&](int64_t chunk) {
+    return source.With(first_chunk + chunk, [&](const TableView& table) -> Status {
+      const int64_t first = table.first_row() - origin;
       RETURN_IF_ERROR(
           encoder.Encode(table, binding, 0, table.rows(), values.data() + first * encoder.width()));
       if (label >= 0) classes.Read(table, label, encoder.reader(), labels.data() + first);
       for (int64_t row = 0; row < table.rows() && weight >= 0; ++row) {
         ASSIGN_OR_RETURN(weights[first + row], encoder.reader().Weight(table, row, weight));
       }
-      return run.Report({.phase = "preparing", .step = ++done, .total = source.chunks()});
+      return run.Report({.phase = "preparing", .step = ++done, .total = chunks});
     });
   }));
   prepared.classes = classes.Sort(labels);
-  if (label >= 0 && prepared.classes.empty()) {
+  const auto cut = [&](auto all) { return all.empty() ? all : all.subspan(begin - origin, end - begin); };
+  prepared.rows = {MatrixView{values.data(), rows, encoder.width()}.Slice(begin - origin, end - origin), cut(weights), cut(labels), static_cast<int>(prepared.classes.size())};
+  return prepared;
+}
+
+StatusOr<Prepared> Prepare(const TableSource& source, v1::Schema schema, const v1::DataOptions& options, const RunContext& run) {
+  ASSIGN_OR_RETURN(Prepared prepared, PrepareRange(source, 0, source.rows(), std::move(schema), options, run));
+  if (!options.label().empty() && prepared.classes.empty()) {
     return Invalid("the label column ", Quoted(options.label()), " has no values");
   }
-  if (weight >= 0 && std::ranges::max(weights) == 0) {
+  if (!options.weight().empty() && std::ranges::max(prepared.rows.weights) == 0) {
     return Invalid("every weight in column ", Quoted(options.weight()), " is 0");
   }
-  prepared.rows = {{values.data(), rows, encoder.width()},
-                   weights,
-                   labels,
-                   static_cast<int>(prepared.classes.size())};
   return prepared;
 }
 

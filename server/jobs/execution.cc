@@ -26,42 +26,41 @@ class Backgrounder : public tbb::task_scheduler_observer {
   }
 };
 
-StatusOr<TableSource> OpenDataset(Store& store, const std::string& text) {
-  ASSIGN_OR_RETURN(const Id id, Id::Parse(text, "dataset id"));
-  return store.datasets().Open(id);
-}
-
 StatusOr<JobInputs> OpenInputs(Store& store, const v1::JobSpec& spec) {
   JobInputs inputs;
-  ASSIGN_OR_RETURN(inputs.data, OpenDataset(store, spec.dataset()));
+  ASSIGN_OR_RETURN(inputs.data, store.OpenDataset( spec.dataset()));
   if (!spec.init_dataset().empty()) {
-    ASSIGN_OR_RETURN(inputs.init_dataset, OpenDataset(store, spec.init_dataset()));
+    ASSIGN_OR_RETURN(inputs.init_dataset, store.OpenDataset( spec.init_dataset()));
   }
   for (const auto& [text, model] : {std::pair(&spec.init_model(), &inputs.init_model),
                                     std::pair(&spec.after_model(), &inputs.after_model),
                                     std::pair(&spec.model(), &inputs.model)}) {
     if (text->empty()) continue;
-    ASSIGN_OR_RETURN(const ModelRef ref, ModelRef::Parse(*text));
-    ASSIGN_OR_RETURN(const Served served, store.models().Load(ref));
+    ASSIGN_OR_RETURN(const Served served, store.LoadModel(*text));
     *model = served.model;
   }
   return inputs;
-}
-
-// A checkpoint is a model file with only a curve and a codebook.
-StatusOr<std::string> EncodeCheckpoint(const Checkpoint& checkpoint) {
-  v1::StoredModel stored;
-  Assign(stored.mutable_curve(), checkpoint.curve);
-  *stored.mutable_codebook()->mutable_vectors() = ToMessage(checkpoint.codebook);
-  return EncodeModel(stored);
 }
 
 StatusOr<std::shared_ptr<const Checkpoint>> LoadCheckpoint(const Blobs& blobs,
                                                            const std::string& file) {
   ASSIGN_OR_RETURN(const std::shared_ptr<const MappedFile> mapped, blobs.Map(file));
   ASSIGN_OR_RETURN(const v1::StoredModel stored, DecodeModel(mapped->bytes()));
-  return std::make_shared<Checkpoint>(Checkpoint{{stored.curve().begin(), stored.curve().end()},
-                                                 Matrix(ViewOf(stored.codebook().vectors()))});
+  return std::make_shared<Checkpoint>(CheckpointOf(stored));
+}
+
+// The workers read the task and the rows from the store's folder, which they must share.
+StatusOr<Checkpoint> RunWorkers(Store& store, const v1::JobSpec& spec, const v1::StoredModel& task, const ExecutionOptions& options, const RunContext& run) {
+  if (task.summary().rows() < spec.workers()) return Invalid(task.summary().rows(), " rows are too few for ", spec.workers(), " workers");
+  ASSIGN_OR_RETURN(const std::string bytes, EncodeModel(task));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Blobs::Draft> draft, store.blobs().Write("task", bytes));
+  ASSIGN_OR_RETURN(const Id dataset, Id::Parse(spec.dataset(), "dataset id"));
+  v1::Dataset info;
+  ASSIGN_OR_RETURN(const std::string table, store.datasets().Find(dataset, info));
+  return Launch(options.launcher, spec.workers(),
+                {store.blobs().PathOf(draft->name()), store.blobs().PathOf(table), Cat(std::min(spec.threads(), options.threads)),
+                 Cat(std::chrono::duration<double>(options.checkpoint_every).count())},
+                task.spec().epochs(), run);
 }
 
 }  // namespace
@@ -90,10 +89,14 @@ StatusOr<Outcome> Execution::Run(Store& store, const ExecutionOptions& options) 
   Clock::time_point saved = Clock::now();
   run.on_checkpoint = [&](absl::FunctionRef<Checkpoint()> state) {
     if (store.options().private_process || Clock::now() - saved < options.checkpoint_every) return;
-    if (const StatusOr<std::string> bytes = EncodeCheckpoint(state()); bytes.ok())
+    if (const StatusOr<std::string> bytes = EncodeModel(ToMessage(state())); bytes.ok())
       store.jobs().SaveCheckpoint(claim_, *bytes).IgnoreError();
     saved = Clock::now();
   };
+  if (spec.has_workers()) {
+    run.train_on_ranks = [&](const v1::StoredModel& task) { return RunWorkers(store, spec, task, options, run); };
+  }
+
   StatusOr<Outcome> outcome;
   RETURN_IF_ERROR(Guarded([&] {
     WithThreads(spec.has_threads() ? std::min(spec.threads(), options.threads) : options.threads,

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "server/store/store.h"
+#include "server/jobs/launcher.h"
 
 namespace somkit {
 
@@ -15,6 +16,7 @@ struct ExecutionOptions {
   std::chrono::milliseconds checkpoint_every{10'000};
   // Whether the job's threads yield to those that answer calls.
   bool background = true;
+  std::string launcher = kDefaultLauncher;
 };
 
 // Thread-safe.

@@ -72,7 +72,7 @@ class InferenceService : public v1::InferenceService::Service {
               v1::PredictResponse& response) const {
     if (!request.dataset().empty())
       return Invalid("a stored dataset is answered by the streaming calls");
-    ASSIGN_OR_RETURN(Served served, backend_.LoadModel(request.model()));
+    ASSIGN_OR_RETURN(Served served, backend_.store.LoadModel(request.model()));
     ASSIGN_OR_RETURN(const TableView rows, TableView::Of(request.rows()));
     ASSIGN_OR_RETURN(*response.mutable_rows(),
                      Ask(context, *served.model, question, rows, request));
@@ -85,7 +85,7 @@ class InferenceService : public v1::InferenceService::Service {
     ASSIGN_OR_RETURN(bool more, ReadNext(context, stream, request));
     if (!more) return OkStatus();
     const std::string name = request.model();
-    ASSIGN_OR_RETURN(const Served served, backend_.LoadModel(name));
+    ASSIGN_OR_RETURN(const Served served, backend_.store.LoadModel(name));
     int64_t answered = 0;
     while (more) {
       if (!request.model().empty() && request.model() != name)
@@ -112,8 +112,7 @@ class InferenceService : public v1::InferenceService::Service {
       return use(rows);
     }
     if (request.dataset().empty()) return OkStatus();
-    ASSIGN_OR_RETURN(const Id id, Id::Parse(request.dataset(), "dataset id"));
-    ASSIGN_OR_RETURN(const TableSource source, backend_.store.datasets().Open(id));
+    ASSIGN_OR_RETURN(const TableSource source, backend_.store.OpenDataset(request.dataset()));
     for (int64_t chunk = 0; chunk < source.chunks(); ++chunk)
       RETURN_IF_ERROR(source.With(chunk, use));
     return OkStatus();

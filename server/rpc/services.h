@@ -18,13 +18,10 @@ struct Backend {
 
   // For work done within a call, which stops when its deadline passes or its client goes.
   RunContext RunFor(const grpc::ServerContext& context) const {
-    return {.stopped = [&context] { return context.IsCancelled(); }, .limits = limits};
+    return {.stopped = [&context] { return context.IsCancelled(); }, .limits = limits, .map_scratch = [this](int64_t bytes) { return store.blobs().MapScratch(bytes); }};
   }
 
-  StatusOr<Served> LoadModel(const std::string& text) const {
-    ASSIGN_OR_RETURN(const ModelRef ref, ModelRef::Parse(text));
-    return store.models().Load(ref);
-  }
+  
 };
 
 std::unique_ptr<grpc::Service> MakeDatasetService(const Backend& backend);

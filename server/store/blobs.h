@@ -52,8 +52,9 @@ class Blobs {
   StatusOr<std::unique_ptr<Draft>> Create(const char* kind);
   // A whole file, already durable.
   StatusOr<std::unique_ptr<Draft>> Write(const char* kind, Text bytes);
+  Path PathOf(const std::string& name) const { return folder_ / name; }
   StatusOr<std::shared_ptr<const MappedFile>> Map(const std::string& name) const {
-    return files_.Map(folder_ / name);
+    return files_.Map(PathOf(name));
   }
   StatusOr<std::shared_ptr<void>> MapScratch(int64_t bytes) const {
     return files_.MapScratch(folder_, bytes);

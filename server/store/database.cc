@@ -176,7 +176,7 @@ Status Unpack(const std::string& text, google::protobuf::Message& message) {
   std::string bytes;
   if (absl::Base64Unescape(text, &bytes) && message.ParseFromString(bytes)) return OkStatus();
   return absl::DataLossError(
-      Cat("the catalog's entry for a ", message.GetDescriptor()->name(), " is damaged"));
+      Cat("the stored entry for a ", message.GetDescriptor()->name(), " is damaged"));
 }
 
 }  // namespace somkit

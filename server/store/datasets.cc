@@ -88,7 +88,7 @@ StatusOr<v1::Dataset> Datasets::Get(const Id& id) const {
 StatusOr<TableSource> Datasets::Open(const Id& id) const {
   v1::Dataset info;
   ASSIGN_OR_RETURN(const std::string file, Find(id, info));
-  StatusOr<TableSource> source = OpenTable(blobs_, file, "dataset " + id.str());
+  StatusOr<TableSource> source = OpenTable(blobs_.Map(file), "dataset " + id.str());
   if (!source.ok()) RETURN_IF_ERROR(Get(id).status());
   if (source.ok() && source->rows() != info.rows()) {
     return absl::DataLossError(

@@ -29,6 +29,8 @@ class Datasets {
   // Stores all the chunks or nothing.
   StatusOr<v1::Dataset> Add(const Id& id, bool temporary, const Producer& produce);
   StatusOr<v1::Dataset> Get(const Id& id) const;
+  // Fills in `info` and returns the file.
+  StatusOr<std::string> Find(const Id& id, v1::Dataset& info) const;
   StatusOr<TableSource> Open(const Id& id) const;
   StatusOr<v1::ListDatasetsResponse> List(const Page& page) const;
   Status Delete(const Id& id);
@@ -39,8 +41,7 @@ class Datasets {
   static std::vector<std::string> DropTemporary(Sql& sql, const std::vector<std::string>& released);
 
  private:
-  // Returns the file.
-  StatusOr<std::string> Find(const Id& id, v1::Dataset& info) const;
+  
 
   Database& database_;
   Blobs& blobs_;

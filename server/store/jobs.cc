@@ -159,7 +159,7 @@ StatusOr<TableSource> Jobs::OpenResult(const Id& id) const {
   if (!job.has_result())
     return absl::FailedPreconditionError(
         Cat(id.str(), HasEnded(job) ? " has no result table" : " has not ended yet"));
-  return OpenTable(blobs_, *file, "the result of " + id.str());
+  return OpenTable(blobs_.Map(*file), "the result of " + id.str());
 }
 
 StatusOr<v1::Job> Jobs::Cancel(const Id& id) {

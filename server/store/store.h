@@ -29,6 +29,16 @@ class Store {
   Models& models() { return models_; }
   Jobs& jobs() { return jobs_; }
 
+  // These take a name as a request gives it.
+  StatusOr<TableSource> OpenDataset(const std::string& text) const {
+    ASSIGN_OR_RETURN(const Id id, Id::Parse(text, "dataset id"));
+    return datasets_.Open(id);
+  }
+  StatusOr<Served> LoadModel(const std::string& text) {
+    ASSIGN_OR_RETURN(const ModelRef ref, ModelRef::Parse(text));
+    return models_.Load(ref);
+  }
+
  private:
   Store(StoreOptions options, std::unique_ptr<Database> database);
 

@@ -14,12 +14,12 @@ Status AppendChunk(const v1::Table& chunk, int64_t rows, Blobs::Draft& draft) {
   return draft.Append(EncodeRecord(chunk, static_cast<uint32_t>(rows)));
 }
 
-StatusOr<TableSource> OpenTable(const Blobs& blobs, const std::string& file,
+StatusOr<TableSource> OpenTable(const StatusOr<std::shared_ptr<const MappedFile>>& mapped,
                                 const std::string& what) {
   const auto damaged = [what](const Status& status) {
     return Prefixed(what + " cannot be read: ", status);
   };
-  const StatusOr<std::shared_ptr<const MappedFile>> mapped = blobs.Map(file);
+  
   if (!mapped.ok()) return damaged(mapped.status());
   Text bytes = (*mapped)->bytes();
   if (const Status status = ConsumeMagic(kMagic, bytes); !status.ok()) return damaged(status);

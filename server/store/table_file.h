@@ -9,7 +9,7 @@ namespace somkit {
 Status AppendChunk(const v1::Table& chunk, int64_t rows, Blobs::Draft& draft);
 
 // Errors start with `what`, which names the table. Each chunk's checksum is checked as it is read.
-StatusOr<TableSource> OpenTable(const Blobs& blobs, const std::string& file,
+StatusOr<TableSource> OpenTable(const StatusOr<std::shared_ptr<const MappedFile>>& mapped,
                                 const std::string& what);
 
 }  // namespace somkit

@@ -1,0 +1,147 @@
+#include "core/report/report.h"
+
+#include <absl/strings/str_replace.h>
+#include <google/protobuf/util/json_util.h>
+#include <somkit/v1/report.pb.h>
+
+#include "core/base/random.h"
+#include "core/evaluate/evaluate.h"
+#include "core/model/codebook.h"
+#include "core/model/messages.h"
+#include "core/report/template.h"
+#include "core/som/fit.h"
+#include "core/table/schema.h"
+
+namespace somkit {
+namespace {
+
+// These keep a page under 10 MB, and quick to open.
+constexpr int64_t kMostValues = 1'500'000;
+constexpr int64_t kMostUnits = 1 << 17;
+constexpr int64_t kMostFeatures = 2000;
+constexpr int64_t kMostPoints = 4000;
+constexpr int kMostConfused = 60;
+
+using SeriesList = google::protobuf::RepeatedPtrField<v1::Series>;
+
+void AddSeries(SeriesList& list, const std::string& name, int64_t count,
+               absl::FunctionRef<double(int)> value) {
+  std::vector<float> values(count);
+  for (int i = 0; i < count; ++i) values[i] = static_cast<float>(value(i));
+  v1::Series& series = *list.Add();
+  series.set_name(name);
+  series.set_values(std::string(reinterpret_cast<const char*>(values.data()), sizeof(float) * count));
+}
+
+// The features that fit the page: the relevant ones first, then the others in order.
+std::vector<int64_t> ShownFeatures(const v1::StoredModel& model, int64_t units) {
+  absl::flat_hash_map<std::string, double> relevance;
+  for (const v1::Figure& figure : model.summary().relevance()) relevance[figure.name()] = figure.value();
+  std::vector<std::pair<double, int64_t>> ranked;
+  for (const v1::Feature& feature : model.schema().features()) {
+    const auto found = relevance.find(FeatureName(feature));
+    ranked.emplace_back(found != relevance.end() && found->second > 0 ? -found->second : 0, ranked.size());
+  }
+  std::ranges::sort(ranked);
+  std::vector<int64_t> shown(std::min({std::ssize(ranked), kMostValues / units - 8, kMostFeatures}));
+  for (size_t i = 0; i < shown.size(); ++i) shown[i] = ranked[i].second;
+  return shown;
+}
+
+Status AddUnits(const Model& model, std::span<const int64_t> hits, v1::Page& page) {
+  const v1::Codebook& codebook = model.stored().codebook();
+  const MatrixView vectors = ViewOf(codebook.vectors());
+  if (vectors.rows > kMostUnits) {
+    return absl::ResourceExhaustedError(Cat("a report draws at most ", kMostUnits, " units, but this model has ", vectors.rows));
+  }
+  const auto add = [&](const std::string& name, const auto& values) {
+    if (!values.empty()) AddSeries(*page.mutable_units(), name, vectors.rows, [&](int i) { return values[i]; });
+  };
+  add("hits", hits);
+  add("label", codebook.labels());
+  add("cluster", codebook.clusters());
+  *page.mutable_classes() = model.stored().classes();
+  if (codebook.has_som()) {
+    *page.mutable_som() = codebook.som();
+    add("height", UMatrix(codebook));
+    const Lattice lattice(codebook.som());
+    page.mutable_som()->set_lattice(lattice.hexagonal() ? v1::LATTICE_KIND_HEX : v1::LATTICE_KIND_RECT);
+    for (int axis = 0; axis < lattice.axes(); ++axis) {
+      AddSeries(*page.mutable_units(), Cat("c", axis + 1), vectors.rows, [&](int unit) { return lattice.Position(unit)[axis]; });
+    }
+  }
+  for (const int64_t shown : ShownFeatures(model.stored(), vectors.rows)) {
+    const auto f = static_cast<int>(shown);
+    AddSeries(*page.mutable_features(), FeatureName(model.stored().schema().features(f)), vectors.rows,
+              [&](int unit) { return model.encoder().Raw(f, vectors[unit][f]); });
+  }
+  return OkStatus();
+}
+
+void AddPoints(const Model& model, const Prepared& given, const RunContext& run, v1::Page& page) {
+  const std::vector<int64_t> sample = Sample(given.rows.size(), kMostPoints);
+  const Matrix places = model.predictor().Coordinates(SelectRows(given.rows.values, sample), run);
+  for (int64_t j = 0; j < std::min<int64_t>(places.width(), 2); ++j) {
+    AddSeries(*page.mutable_points(), Cat("c", j + 1), places.rows(), [&](int i) { return places[i][j]; });
+  }
+  if (given.rows.labels.empty() || given.rows.classes > kMostListed) return;
+  AddSeries(*page.mutable_points(), "label", places.rows(), [&](int i) { return given.rows.labels[sample[i]]; });
+  page.mutable_point_classes()->Add(given.classes.begin(), given.classes.end());
+}
+
+// Returns the rows that each unit wins, if the model has units.
+StatusOr<std::vector<int64_t>> AddRows(const Model& model, const TableSource& data, const RunContext& run, v1::Page& page) {
+  v1::DataOptions options;
+  options.set_label(LabelIfPresent(model, data));
+  ASSIGN_OR_RETURN(const Prepared given, PrepareFor(model, data, options, run));
+  ASSIGN_OR_RETURN(const Outcome outcome, Measure(model, given, run));
+  *page.mutable_measured() = outcome.summary;
+  if (outcome.result && outcome.result->columns(0).strings_size() <= kMostConfused) *page.mutable_result() = *outcome.result;
+  const v1::Codebook& codebook = model.stored().codebook();
+  if (!codebook.has_som()) AddPoints(model, given, run, page);
+  if (!model.stored().has_codebook()) return std::vector<int64_t>();
+  Tally tally(given.rows, ViewOf(codebook.vectors()).rows, nullptr, codebook.som().distance());
+  RETURN_IF_ERROR(tally.AddAll(IndexOf(codebook), run));
+  return tally.hits();
+}
+
+// Protobuf's JSON escapes < and >, so no text can end the script element that holds it.
+StatusOr<std::string> Render(const v1::Page& page) {
+  std::string json;
+  if (!google::protobuf::util::MessageToJsonString(page, &json).ok()) return absl::InternalError("cannot write the report's data");
+  return absl::StrReplaceAll(kReportTemplate, {{"{{data}}", json}});
+}
+
+}  // namespace
+
+StatusOr<std::string> ReportOnModel(const std::string& title, const Model& model,
+                                    const TableSource* data, const RunContext& run) {
+  const v1::StoredModel& stored = model.stored();
+  v1::Page page;
+  page.set_title(title);
+  page.set_headline(Headline(stored.spec()));
+  page.set_kind(KindOf(stored.spec()));
+  *page.mutable_summary() = stored.summary();
+  for (const int64_t epoch : Sample(stored.curve_size(), kMostListed)) page.add_curve(stored.curve(static_cast<int>(epoch)));
+  std::vector<int64_t> hits(stored.codebook().hits().begin(), stored.codebook().hits().end());
+  if (data != nullptr) {
+    ASSIGN_OR_RETURN(hits, AddRows(model, *data, run, page));
+  }
+  if (stored.has_codebook()) RETURN_IF_ERROR(AddUnits(model, hits, page));
+  RETURN_IF_ERROR(run.Check());
+  return Render(page);
+}
+
+StatusOr<std::string> ReportOnStudy(const v1::Job& job, const TableSource& result) {
+  v1::Page page;
+  page.set_title(job.id());
+  page.set_kind(KindOf(job.spec()));
+  *page.mutable_summary() = job.summary();
+  if (result.chunks() > 0) {
+    ASSIGN_OR_RETURN(*page.mutable_result(), result.read(0));
+  }
+  if (job.spec().has_evaluate() && result.rows() > kMostConfused) page.clear_result();
+  return Render(page);
+}
+
+}  // namespace somkit

@@ -1,0 +1,21 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+include(GoogleTest)
+
+file(GLOB sources CONFIGURE_DEPENDS core/*.cc server/*.cc)
+add_executable(somkit-tests ${sources})
+target_link_libraries(somkit-tests PRIVATE somkit_server somkit_client hwy::hwy TBB::tbb rapidcheck
+                      GTest::gmock GTest::gtest_main)
+target_compile_options(somkit-tests PRIVATE -O1)
+target_precompile_headers(somkit-tests PRIVATE <gmock/gmock.h> <grpcpp/grpcpp.h> <random>
+  <absl/status/statusor.h> <somkit/v1/services.grpc.pb.h> <somkit/v1/stored_model.pb.h>)
+gtest_discover_tests(somkit-tests DISCOVERY_MODE PRE_TEST
+                     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=60" TIMEOUT 300)
+
+foreach(program search_bench serve_bench)
+  add_executable(${program} EXCLUDE_FROM_ALL bench/${program}.cc)
+  target_link_libraries(${program} PRIVATE somkit_client)
+endforeach()
+
+add_executable(somkit-fuzz EXCLUDE_FROM_ALL fuzz/targets.cc)
+target_link_libraries(somkit-fuzz PRIVATE somkit_core -fsanitize=fuzzer)

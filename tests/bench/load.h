@@ -1,0 +1,53 @@
+// What the benchmark programs share.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "core/base/matrix.h"
+#include "core/formats/read.h"
+
+namespace somkit {
+
+inline void Require(const Status& status) {
+  if (status.ok()) return;
+  std::cerr << status << "\n";
+  std::exit(1);
+}
+
+template <typename T>
+T Require(StatusOr<T> result) {
+  Require(result.status());
+  return *std::move(result);
+}
+
+// A .npy file of float32.
+inline Matrix LoadRows(const std::string& path) {
+  std::vector<float> values;
+  int64_t width = 1;
+  Require(ReadFiles({path}, {}, [&](const v1::Table& chunk) {
+    width = chunk.dense().width();
+    values.insert(values.end(), chunk.dense().floats().begin(), chunk.dense().floats().end());
+    return OkStatus();
+  }));
+  return Matrix(MatrixView{values.data(), std::ssize(values) / width, width});
+}
+
+template <typename Work>
+double Seconds(Work work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+template <typename Work>
+double BestSeconds(int runs, Work work) {
+  double best = Seconds(work);
+  while (--runs > 0) best = std::min(best, Seconds(work));
+  return best;
+}
+
+}  // namespace somkit
