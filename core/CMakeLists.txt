@@ -28,6 +28,7 @@ target_link_libraries(somkit_core
           $<BUILD_INTERFACE:FastFloat::fast_float>)
 target_compile_options(somkit_core PRIVATE
   $<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize -fvect-cost-model=dynamic>)
+target_compile_features(somkit_core PUBLIC cxx_std_20)
 target_precompile_headers(somkit_core PRIVATE <absl/container/flat_hash_map.h>
   <absl/status/statusor.h> <absl/strings/str_format.h> <algorithm> <filesystem> <random> <ranges>
   <somkit/v1/services.pb.h> <somkit/v1/stored_model.pb.h>)

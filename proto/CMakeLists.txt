@@ -21,7 +21,8 @@ add_library(somkit_messages STATIC)
 generate_proto(somkit_messages pb ${CMAKE_CURRENT_SOURCE_DIR} somkit/v1/table somkit/v1/spec
                somkit/v1/resources somkit/v1/stored_model somkit/v1/report somkit/v1/services)
 target_include_directories(somkit_messages SYSTEM PUBLIC
-                           $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
+                           $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/somkit>)
 target_link_libraries(somkit_messages PUBLIC protobuf::libprotobuf)
 
 add_library(somkit_stubs STATIC)

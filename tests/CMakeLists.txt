@@ -19,3 +19,12 @@ endforeach()
 
 add_executable(somkit-fuzz EXCLUDE_FROM_ALL fuzz/targets.cc)
 target_link_libraries(somkit-fuzz PRIVATE somkit_core -fsanitize=fuzzer)
+
+# The Python client as pip would install it, for the end-to-end tests.
+set(package ${PROJECT_BINARY_DIR}/python/somkit)
+file(GLOB inputs CONFIGURE_DEPENDS ../client/python/somkit/*.py ../proto/somkit/v1/*.proto)
+add_custom_command(OUTPUT ${package}/api.binpb DEPENDS ${inputs}
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/client/python/somkit ${package}
+  COMMAND protobuf::protoc -I${PROJECT_SOURCE_DIR}/proto --include_imports
+          --descriptor_set_out=${package}/api.binpb somkit/v1/services.proto)
+add_custom_target(python-client ALL DEPENDS ${package}/api.binpb)

@@ -51,7 +51,7 @@ function continuous([low, high], stops = VIRIDIS, ends = [format(low), format(hi
   const STEPS = 64;
   const colors = range(STEPS).map((i) => ramp(i / (STEPS - 1), stops));
   return {
-    color: (value) => colors[high > low ? Math.round(((value - low) / (high - low)) * (STEPS - 1)) : 0] ?? RULE,
+    color: (value) => colors[high > low ? Math.round(Math.min((value - low) / (high - low), 1) * (STEPS - 1)) : 0] ?? RULE,
     legend(y, width) {
       const size = Math.min(width, 260);
       const bar = colors.map((color, i) => rect((i * size) / STEPS, y + 10, size / STEPS + 0.5, 9, color));

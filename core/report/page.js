@@ -35,8 +35,11 @@ function describeUnit(unit, first) {
 
 function mapFigures() {
   const draw = (title, values, scale, note) => figure(title, drawMap(layout, values, scale, describeUnit), note);
+  // A few outlying units would otherwise leave all the rest dark.
+  const heights = units.height.slice().sort();
+  const ends = [heights[0], heights[Math.floor(0.98 * heights.length)]];
   return [
-    draw("U-matrix", units.height, continuous(extent(units.height)), "Distance to the neighbours: dark areas are clusters, and bright ridges part them."),
+    draw("U-matrix", units.height, continuous(ends, VIRIDIS, [format(ends[0]), `${format(ends[1])} or more`]), "Distance to the neighbours: dark areas are clusters, and bright ridges part them."),
     units.hits && draw("Hits", units.hits, continuous([0, extent(units.hits)[1]], BLUES), `The ${page.measured ? "given" : "training"} rows that each unit wins.`),
     units.label && draw("Labels", units.label, categorical(classes), "The class of most of each unit's training rows."),
     clusters.length > 0 && units.cluster && draw("Clusters", units.cluster, categorical(clusters.map((_, i) => `${i}`)), "The cluster of each unit."),

@@ -65,8 +65,7 @@ int CatchStopSignals() {
   return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-Status Serve(Flags& flags) {
-  const int signals = CatchStopSignals();
+Status Serve(Flags& flags, int signals) {
   umask(077);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -127,12 +126,14 @@ Status Serve(Flags& flags) {
 
 int main(int argc, char** argv) {
   using namespace somkit;
+  // First, since even gRPC's credentials start threads.
+  const int signals = CatchStopSignals();
   KeepFreedMemory();
   Flags flags;
   if (const std::optional<int> code = ParseFlags(argc, argv, flags)) return *code;
   StartLog(flags.log_format == "json", flags.log_level);
   const Status access = ConfigureAccess(flags.access, flags.server);
-  const Status status = access.ok() ? Serve(flags) : access;
+  const Status status = access.ok() ? Serve(flags, signals) : access;
   if (!status.ok())
     Log(Severity::kError, "cannot start", {{"error", std::string(status.message())}});
   return status.ok() ? 0 : absl::IsInvalidArgument(status) ? 2 : 1;

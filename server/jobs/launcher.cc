@@ -15,6 +15,7 @@
 
 #include "core/model/messages.h"
 #include "server/store/database.h"
+#include "core/table/cells.h"
 
 namespace somkit {
 namespace {

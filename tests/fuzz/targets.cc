@@ -41,7 +41,7 @@ Status Use(const StatusOr<v1::StoredModel>& stored) {
   RETURN_IF_ERROR(stored.status());
   ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, Model::Load(*stored));
   v1::Table table;
-  for (const std::string& name : Describe(*stored).columns()) {
+  for (const v1::Model info = Describe(*stored); const std::string& name : info.columns()) {
     std::ranges::copy(std::array{0.5, -3.0, 0.0 + kGap}, AddDoubles(table, name, 3).begin());
   }
   ASSIGN_OR_RETURN(const TableView rows, TableView::Of(table));

@@ -1,0 +1,81 @@
+"""Reports, in a headless browser."""
+
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import writers
+from harness import until
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+
+HOSTILE = "</script><b>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    for argument in ("--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--disable-background-networking", "--window-size=1300,1000"):
+        options.add_argument(argument)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as driver:
+        yield driver
+
+
+def show(browser):
+    """Opens page.html, checks that it neither fails nor asks for anything, and returns its figures by title."""
+    browser.get("about:blank")
+    browser.get_log("performance")
+    browser.get(Path("page.html").resolve().as_uri())
+    assert browser.get_log("browser") == []
+    events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
+    assert [event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent" and not event["params"]["request"]["url"].startswith("data:")] == [browser.current_url]
+    return {figure.find_element(By.TAG_NAME, "span").text: figure for figure in browser.find_elements(By.TAG_NAME, "figure")}
+
+
+def test_hovering_shows_a_units_values_and_names_stay_text(cli, frame, browser):
+    cli("train som - --label kind --name m --map 5x3 --lattice rect", frame.rename(columns={"x1": HOSTILE}).replace("a", "<img src=x>"))
+    cli("report m -o page.html")
+    figures = show(browser)
+    assert HOSTILE in figures and not browser.find_elements(By.CSS_SELECTOR, "img, figure b")
+    webdriver.ActionChains(browser).move_to_element(figures["U-matrix"].find_element(By.TAG_NAME, "g")).perform()
+    tip = dict([cell.text for cell in row.find_elements(By.XPATH, "*")] for row in browser.find_elements(By.CSS_SELECTOR, "#tip tr"))
+    assert tip["unit 7"] == "at 2, 1"
+    for name, value in cli.codebook("m").iloc[7].items():
+        assert float(tip[name]) == pytest.approx(value, 1e-3)
+
+    browser.execute_cdp_cmd("Page.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(Path.cwd())})
+    figures["U-matrix"].find_element(By.TAG_NAME, "button").click()
+    until(Path("U-matrix.svg").exists)
+    assert ElementTree.parse("U-matrix.svg").getroot().tag == "{http://www.w3.org/2000/svg}svg"
+
+
+@pytest.mark.parametrize(
+    "command, titles",
+    [
+        ("train som --clusters 3", {"U-matrix", "Hits", "Labels", "Clusters", "What defines each cluster", "Training curve", "Confusion matrix", "x0"}),
+        ("train som --map 50", {"U-matrix"}),
+        ("train som --map 1x1", {"U-matrix"}),
+        ("train wsom --map 3x3x2x2", {"U-matrix", "Relevance"}),
+        ("cluster", {"Clusters", "Relevance"}),
+        ("train lvq", {"Relevance", "Prototypes", "Confusion matrix", "Rows in the model's view"}),
+        ("train lvq --variant lvq1", {"Prototypes"}),
+        ("train afn --dims 1", {"Rows in the model's view", "Training curve"}),
+        ("compare", {"Accuracy against dimension", "Results"}),
+        ("relevance", {"Relevance"}),
+        ("stability som", {"Results"}),
+    ],
+)
+def test_each_kind_has_its_figures(cli, frame, browser, command, titles):
+    job = cli.json(f"{command} rows.csv --label kind")
+    cli(f"report jobs/{job['id']} {'rows.csv' if 'model' in job else ''} -o page.html")
+    assert titles <= set(show(browser))
+
+
+def test_large_model_gives_a_small_page(cli, browser):
+    cli("train som - --name m --map 100x100 --epochs 1", writers.npy(np.random.default_rng(0).random((200, 400))))
+    cli("report m -o page.html")
+    assert Path("page.html").stat().st_size < 10e6 and "U-matrix" in show(browser)
