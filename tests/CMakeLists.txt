@@ -12,7 +12,7 @@ target_precompile_headers(somkit-tests PRIVATE <gmock/gmock.h> <grpcpp/grpcpp.h>
 gtest_discover_tests(somkit-tests DISCOVERY_MODE PRE_TEST
                      PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=60" TIMEOUT 300)
 
-foreach(program search_bench serve_bench)
+foreach(program read_bench search_bench serve_bench)
   add_executable(${program} EXCLUDE_FROM_ALL bench/${program}.cc)
   target_link_libraries(${program} PRIVATE somkit_client)
 endforeach()

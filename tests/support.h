@@ -41,7 +41,9 @@ inline Matrix MatrixOf(const std::vector<std::vector<float>>& rows) {
   return matrix;
 }
 
-inline std::vector<float> ValuesOf(const Matrix& matrix) { return {matrix.values().begin(), matrix.values().end()}; }
+inline std::vector<float> ValuesOf(const Matrix& matrix) {
+  return {matrix.values().begin(), matrix.values().end()};
+}
 
 // Rows near a curved sheet, which bounds can prune, plus `noise`.
 inline Matrix CurvedRows(int64_t rows, int64_t width, double noise, uint64_t seed) {
@@ -52,7 +54,8 @@ inline Matrix CurvedRows(int64_t rows, int64_t width, double noise, uint64_t see
     const double u = 3 * Uniform(random);
     const double v = 2 * Uniform(random);
     for (int f = 0; f < width; ++f) {
-      matrix[i][f] = static_cast<float>(std::sin(u * (1 + f % 3) + f) + std::cos(v * (1 + f % 2) - 2 * f) + noise * normal(random));
+      matrix[i][f] = static_cast<float>(std::sin(u * (1 + f % 3) + f) +
+                                        std::cos(v * (1 + f % 2) - 2 * f) + noise * normal(random));
     }
   }
   return matrix;

@@ -19,7 +19,8 @@ int main(int argc, char** argv) {
         ServerOptions options;
         options.store.private_process = true;
         options.scheduler.workers = 1;
- if (const char* launcher = std::getenv("SOMKIT_LAUNCHER")) options.scheduler.execution.launcher = launcher;
+        if (const char* launcher = std::getenv("SOMKIT_LAUNCHER"))
+          options.scheduler.execution.launcher = launcher;
         options.scheduler.execution.background = false;
         options.scheduler.execution.threads = threads.value_or(options.scheduler.execution.threads);
         ASSIGN_OR_RETURN(server, Server::Start(options));

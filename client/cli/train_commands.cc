@@ -46,8 +46,10 @@ void AddTrainingCommands(Commands& commands) {
   CLI::App& train = *commands.AddGroup("train", "Train a model and store it",
                                        "train som iris.csv --label species --name iris");
   const std::function<v1::SomSpec*(v1::JobSpec&)> som = &v1::JobSpec::mutable_som;
-  const JobCommand map = AddKind(commands, train, "som", "A self-organizing map", "--label species --map 10x6 --name iris", som);
-  map.Number("--workers", std::function([](v1::JobSpec& whole) { return &whole; }), &v1::JobSpec::set_workers, "MPI ranks to share the rows; --threads is then for each");
+  const JobCommand map = AddKind(commands, train, "som", "A self-organizing map",
+                                 "--label species --map 10x6 --name iris", som);
+  map.Number("--workers", std::function([](v1::JobSpec& whole) { return &whole; }),
+             &v1::JobSpec::set_workers, "MPI ranks to share the rows; --threads is then for each");
   map.AddMap(som, /*given_start=*/true);
   AddLvq(commands, train);
 

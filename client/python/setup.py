@@ -13,7 +13,9 @@ class BuildWithApi(build_py):
         super().run()
         protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I../../proto", "--include_imports"]
         target = Path(self.build_lib, "somkit", "api.binpb")
-        subprocess.check_call([*protoc, f"--descriptor_set_out={target}", "somkit/v1/services.proto"])
+        subprocess.check_call(
+            [*protoc, f"--descriptor_set_out={target}", "somkit/v1/services.proto"]
+        )
 
 
 setup(cmdclass={"build_py": BuildWithApi})

@@ -49,7 +49,11 @@ void DescribeClusters(const RankedSample& sample, std::span<const int> features,
   for (const int f : features) {
     const v1::MixtureFeature& reading = sample.features[f].reading;
     const auto raw = [&](double z) {
-      return encoder.Raw(f, z * reading.deviation() + reading.mean());
+      // A zero comes back from float rows as a speck of rounding error.
+      const double scaled = z * reading.deviation() + reading.mean();
+      return std::abs(scaled - encoder.Scaled(f, 0)) <= 1e-6 * std::abs(scaled)
+                 ? 0
+                 : encoder.Raw(f, scaled);
     };
     const std::vector<Spread> spreads = SpreadsOf(sample.features[f], clusters);
     for (size_t cluster = 0; cluster < traits.size(); ++cluster) {

@@ -17,7 +17,6 @@ constexpr double kShallow = 0.6;
 // More segments than this with no valley anywhere are the tiles of one continuous shape.
 constexpr int kMostOverlapping = 9;
 
-
 // The rows of some segments, less their mean.
 struct Cloud {
   DoubleMatrix deviations;
@@ -95,7 +94,8 @@ bool SimilarSpread(const Gaussian& a, const Gaussian& b) {
     totals = {totals[0] + a.Variance(f), totals[1] + b.Variance(f)};
   }
   const double total = std::max(totals[0] / totals[1], totals[1] / totals[0]);
-  return most <= 10 || (!a.diagonal() && total <= 10 && std::abs(a.log_determinant() - b.log_determinant()) <= std::log(10));
+  return most <= 10 || (!a.diagonal() && total <= 10 &&
+                        std::abs(a.log_determinant() - b.log_determinant()) <= std::log(10));
 }
 
 }  // namespace
@@ -129,12 +129,12 @@ Joined JoinSegments(const Segments& segments, bool join) {
       return CloudOf(segments, [&](int s) { return clusters.Find(s) == clusters.Find(segment); });
     };
     if (clusters.Find(pair.a) == clusters.Find(pair.b)) continue;
-    if ( ValleyRatio(whole(pair.a), whole(pair.b)) > kShallow)
-      clusters.Join(pair.a, pair.b);
+    if (ValleyRatio(whole(pair.a), whole(pair.b)) > kShallow) clusters.Join(pair.a, pair.b);
   }
 
   std::vector<int> labels = clusters.Labels();
-  if (CountOf(labels) == 1 && (count == 1 || count > kMostOverlapping)) return {Verdict::kNone, labels, labels};
+  if (CountOf(labels) == 1 && (count == 1 || count > kMostOverlapping))
+    return {Verdict::kNone, labels, labels};
   const Verdict verdict = CountOf(labels) == 1 ? Verdict::kOverlapping : Verdict::kSeparated;
   if (verdict == Verdict::kOverlapping) labels = Partition(count).Labels();
   return {verdict, ByWeight(labels, weights), ByWeight(islands.Labels(), weights)};

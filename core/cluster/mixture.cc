@@ -118,7 +118,8 @@ class Descent {
       const int count = static_cast<int>(gaussians_.size());
       const auto width = static_cast<double>(width_);
       // Correlations lean on the pooled ones, so each costs only Akaike's 2.
-const double criterion = -2 * likelihood + (count * (2 * width + 1) - 1) * std::log(rows_) + (diagonal_ ? 0 : count * width * (width - 1));
+      const double criterion = -2 * likelihood + (count * (2 * width + 1) - 1) * std::log(rows_) +
+                               (diagonal_ ? 0 : count * width * (width - 1));
       if (count <= most && criterion < best.criterion)
         best = {count < fewest ? 1e300 : criterion, gaussians_};
       if (count <= fewest) break;

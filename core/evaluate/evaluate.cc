@@ -84,7 +84,8 @@ std::string LabelIfPresent(const Model& model, const TableSource& data) {
   return data.With(0, find).ok() ? label : "";
 }
 
-StatusOr<Prepared> PrepareFor(const Model& model, const TableSource& data, const v1::DataOptions& options, const RunContext& run) {
+StatusOr<Prepared> PrepareFor(const Model& model, const TableSource& data,
+                              const v1::DataOptions& options, const RunContext& run) {
   const TableSource rows = model.upstream() != nullptr
                                ? model.upstream()->Reduce(data, {options.label(), options.weight()})
                                : data;
@@ -107,7 +108,8 @@ StatusOr<Outcome> Evaluate(const Model& model, const TableSource& data, v1::Data
                            const RunContext& run) {
   if (options.label().empty()) options.set_label(LabelIfPresent(model, data));
   if (options.label().empty() && model.stored().spec().has_lvq()) {
-    return Invalid("evaluate needs the true classes, but the rows have no column ", Quoted(model.stored().spec().data().label()), "; name it with --label");
+    return Invalid("evaluate needs the true classes, but the rows have no column ",
+                   Quoted(model.stored().spec().data().label()), "; name it with --label");
   }
   ASSIGN_OR_RETURN(const Prepared prepared, PrepareFor(model, data, options, run));
   return Measure(model, prepared, run);

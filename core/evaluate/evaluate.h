@@ -12,7 +12,8 @@ StatusOr<Outcome> Evaluate(const Model& model, const TableSource& data, v1::Data
                            const RunContext& run);
 
 // The two halves of Evaluate. The first reads the labels and weights that `options` names.
-StatusOr<Prepared> PrepareFor(const Model& model, const TableSource& data, const v1::DataOptions& options, const RunContext& run);
+StatusOr<Prepared> PrepareFor(const Model& model, const TableSource& data,
+                              const v1::DataOptions& options, const RunContext& run);
 StatusOr<Outcome> Measure(const Model& model, const Prepared& prepared, const RunContext& run);
 
 // The model's label column, or nothing if the rows lack it.

@@ -141,12 +141,12 @@ StatusOr<DoubleMatrix> Compensation(const Keywords& keywords, const std::vector<
     name = absl::StripAsciiWhitespace(name);
     const int64_t named = std::ranges::find(channels, name, &Channel::name) - channels.begin();
     places.push_back(named < width ? named : Whole(name) - 1);
-    
   }
   DoubleMatrix spillover(width, width, 0);
   for (int64_t j = 0; j < width; ++j) spillover[j][j] = 1;
   for (int64_t i = 0; i < count * count; ++i) {
-    const double share = ParseNumber(absl::StripAsciiWhitespace(words[1 + count + i])).value_or(NAN);
+    const double share =
+        ParseNumber(absl::StripAsciiWhitespace(words[1 + count + i])).value_or(NAN);
     // A channel that the file lacks does no harm unless it takes part in some spill.
     if (share == (i / count == i % count ? 1 : 0)) continue;
     const auto [low, high] = std::minmax(places[i / count], places[i % count]);

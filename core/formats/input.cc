@@ -127,7 +127,9 @@ StatusOr<std::optional<Text>> Input::NextLine() {
 
 Status Input::Seek(int64_t offset) {
   if (!seeker_ || !seeker_(offset))
-    return Fault("this format is read out of order, so it cannot come through a pipe or in another encoding");
+    return Fault(
+        "this format is read out of order, so it cannot come through a pipe or in another "
+        "encoding");
   ahead_.clear();
   taken_ = 0;
   line_ = 0;

@@ -58,11 +58,13 @@ StatusOr<Prototypes> Train(const LvqPlan& plan, const Fit& fit) {
 std::vector<Trial> Trials(const Prototypes& prototypes, const Rows& all, const RunContext& run) {
   const int64_t most = std::min(kCalibrationRows, (int64_t{1} << 24) / all.width() + 100);
   std::vector<int64_t> sample = Sample(all.size(), most);
-  std::erase_if(sample, [&](int64_t row) { return all.labels[row] == kNoClass || all.Weight(row) == 0; });
+  std::erase_if(sample,
+                [&](int64_t row) { return all.labels[row] == kNoClass || all.Weight(row) == 0; });
   const Matrix rows = SelectRows(all.values, sample);
   const WeightedIndex index(prototypes.vectors, Metric::kEuclidean, {.matrix = prototypes.metric});
   Matrix storage;
-  const std::vector<Margin> margins = index.FindMargins(index.Transform(rows, storage, run), prototypes.labels, run);
+  const std::vector<Margin> margins =
+      index.FindMargins(index.Transform(rows, storage, run), prototypes.labels, run);
   std::vector<Trial> trials;
   for (size_t i = 0; i < sample.size(); ++i) {
     const auto [winner, margin] = margins[i];
@@ -83,7 +85,9 @@ std::vector<Trial> HeldOutTrials(const LvqPlan& plan, const Fit& fit) {
     weights[0].push_back(held ? 0 : fit.rows.Weight(row));
     weights[1].push_back(held ? fit.rows.Weight(row) : 0);
   }
-  const auto part = [&](int i) { return Rows{fit.rows.values, weights[i], fit.rows.labels, fit.rows.classes}; };
+  const auto part = [&](int i) {
+    return Rows{fit.rows.values, weights[i], fit.rows.labels, fit.rows.classes};
+  };
   v1::StoredModel scratch = fit.model;
   const StatusOr<Prototypes> twin = Train(plan, {part(0), scratch, fit.run.Quiet(), fit.init});
   return twin.ok() ? Trials(*twin, part(1), fit.run) : std::vector<Trial>();

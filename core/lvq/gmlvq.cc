@@ -126,7 +126,8 @@ class Trainer {
     if (row_.entries().empty()) return true;
     mapped_.Sums(std::span(&row_, 1), sums_.data());
     const GlvqStep step = GlvqStep::For(sums_, labels_, rows_.labels[visit.row]);
-    const float rate = static_cast<float>(rate_ * (1 - visit.done())) * visit.weight * Damping(step);
+    const float rate =
+        static_cast<float>(rate_ * (1 - visit.done())) * visit.weight * Damping(step);
     for (const auto& [unit, share] : {std::pair(step.right.unit, step.attraction),
                                       std::pair(step.wrong.unit, -step.repulsion)}) {
       if (share == 0) continue;

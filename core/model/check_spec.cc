@@ -127,8 +127,10 @@ Status CheckSpec(const v1::JobSpec& spec, const Limits& limits) {
   RETURN_IF_ERROR(
       CheckRange("the number of gap markers", true, spec.data().missing_size(), 0, 100));
   RETURN_IF_ERROR(CheckTask(spec, limits));
-  RETURN_IF_ERROR(CheckRange("workers (--max-workers)", spec.has_workers(), spec.workers(), 1, limits.workers));
-  if (spec.has_workers() && (!spec.has_som() || spec.som().mode() == v1::MODE_ONLINE)) return Invalid("only a batch map can have workers");
+  RETURN_IF_ERROR(
+      CheckRange("workers (--max-workers)", spec.has_workers(), spec.workers(), 1, limits.workers));
+  if (spec.has_workers() && (!spec.has_som() || spec.som().mode() == v1::MODE_ONLINE))
+    return Invalid("only a batch map can have workers");
 
   const bool map = spec.has_som() || spec.has_wsom();
   if (!spec.init_dataset().empty() && (!map || !spec.init_model().empty())) {

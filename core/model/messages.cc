@@ -15,7 +15,8 @@ v1::StoredModel ToMessage(const Checkpoint& checkpoint) {
 }
 
 Checkpoint CheckpointOf(const v1::StoredModel& stored) {
-  return {{stored.curve().begin(), stored.curve().end()}, Matrix(ViewOf(stored.codebook().vectors()))};
+  return {{stored.curve().begin(), stored.curve().end()},
+          Matrix(ViewOf(stored.codebook().vectors()))};
 }
 
 void AddFigure(v1::Summary& summary, const std::string& name, double value) {

@@ -5,9 +5,9 @@
 #include <string>
 
 #include "core/base/matrix.h"
+#include "core/base/run.h"
 #include "core/base/status.h"
 #include "somkit/v1/stored_model.pb.h"
-#include "core/base/run.h"
 
 namespace somkit {
 

@@ -30,20 +30,24 @@ void AddSeries(SeriesList& list, const std::string& name, int64_t count,
   for (int i = 0; i < count; ++i) values[i] = static_cast<float>(value(i));
   v1::Series& series = *list.Add();
   series.set_name(name);
-  series.set_values(std::string(reinterpret_cast<const char*>(values.data()), sizeof(float) * count));
+  series.set_values(
+      std::string(reinterpret_cast<const char*>(values.data()), sizeof(float) * count));
 }
 
 // The features that fit the page: the relevant ones first, then the others in order.
 std::vector<int64_t> ShownFeatures(const v1::StoredModel& model, int64_t units) {
   absl::flat_hash_map<std::string, double> relevance;
-  for (const v1::Figure& figure : model.summary().relevance()) relevance[figure.name()] = figure.value();
+  for (const v1::Figure& figure : model.summary().relevance())
+    relevance[figure.name()] = figure.value();
   std::vector<std::pair<double, int64_t>> ranked;
   for (const v1::Feature& feature : model.schema().features()) {
     const auto found = relevance.find(FeatureName(feature));
-    ranked.emplace_back(found != relevance.end() && found->second > 0 ? -found->second : 0, ranked.size());
+    ranked.emplace_back(found != relevance.end() && found->second > 0 ? -found->second : 0,
+                        ranked.size());
   }
   std::ranges::sort(ranked);
-  std::vector<int64_t> shown(std::min({std::ssize(ranked), kMostValues / units - 8, kMostFeatures}));
+  std::vector<int64_t> shown(
+      std::min({std::ssize(ranked), kMostValues / units - 8, kMostFeatures}));
   for (size_t i = 0; i < shown.size(); ++i) shown[i] = ranked[i].second;
   return shown;
 }
@@ -52,10 +56,12 @@ Status AddUnits(const Model& model, std::span<const int64_t> hits, v1::Page& pag
   const v1::Codebook& codebook = model.stored().codebook();
   const MatrixView vectors = ViewOf(codebook.vectors());
   if (vectors.rows > kMostUnits) {
-    return absl::ResourceExhaustedError(Cat("a report draws at most ", kMostUnits, " units, but this model has ", vectors.rows));
+    return absl::ResourceExhaustedError(
+        Cat("a report draws at most ", kMostUnits, " units, but this model has ", vectors.rows));
   }
   const auto add = [&](const std::string& name, const auto& values) {
-    if (!values.empty()) AddSeries(*page.mutable_units(), name, vectors.rows, [&](int i) { return values[i]; });
+    if (!values.empty())
+      AddSeries(*page.mutable_units(), name, vectors.rows, [&](int i) { return values[i]; });
   };
   add("hits", hits);
   add("label", codebook.labels());
@@ -65,15 +71,17 @@ Status AddUnits(const Model& model, std::span<const int64_t> hits, v1::Page& pag
     *page.mutable_som() = codebook.som();
     add("height", UMatrix(codebook));
     const Lattice lattice(codebook.som());
-    page.mutable_som()->set_lattice(lattice.hexagonal() ? v1::LATTICE_KIND_HEX : v1::LATTICE_KIND_RECT);
+    page.mutable_som()->set_lattice(lattice.hexagonal() ? v1::LATTICE_KIND_HEX
+                                                        : v1::LATTICE_KIND_RECT);
     for (int axis = 0; axis < lattice.axes(); ++axis) {
-      AddSeries(*page.mutable_units(), Cat("c", axis + 1), vectors.rows, [&](int unit) { return lattice.Position(unit)[axis]; });
+      AddSeries(*page.mutable_units(), Cat("c", axis + 1), vectors.rows,
+                [&](int unit) { return lattice.Position(unit)[axis]; });
     }
   }
   for (const int64_t shown : ShownFeatures(model.stored(), vectors.rows)) {
     const auto f = static_cast<int>(shown);
-    AddSeries(*page.mutable_features(), FeatureName(model.stored().schema().features(f)), vectors.rows,
-              [&](int unit) { return model.encoder().Raw(f, vectors[unit][f]); });
+    AddSeries(*page.mutable_features(), FeatureName(model.stored().schema().features(f)),
+              vectors.rows, [&](int unit) { return model.encoder().Raw(f, vectors[unit][f]); });
   }
   return OkStatus();
 }
@@ -82,21 +90,25 @@ void AddPoints(const Model& model, const Prepared& given, const RunContext& run,
   const std::vector<int64_t> sample = Sample(given.rows.size(), kMostPoints);
   const Matrix places = model.predictor().Coordinates(SelectRows(given.rows.values, sample), run);
   for (int64_t j = 0; j < std::min<int64_t>(places.width(), 2); ++j) {
-    AddSeries(*page.mutable_points(), Cat("c", j + 1), places.rows(), [&](int i) { return places[i][j]; });
+    AddSeries(*page.mutable_points(), Cat("c", j + 1), places.rows(),
+              [&](int i) { return places[i][j]; });
   }
   if (given.rows.labels.empty() || given.rows.classes > kMostListed) return;
-  AddSeries(*page.mutable_points(), "label", places.rows(), [&](int i) { return given.rows.labels[sample[i]]; });
+  AddSeries(*page.mutable_points(), "label", places.rows(),
+            [&](int i) { return given.rows.labels[sample[i]]; });
   page.mutable_point_classes()->Add(given.classes.begin(), given.classes.end());
 }
 
 // Returns the rows that each unit wins, if the model has units.
-StatusOr<std::vector<int64_t>> AddRows(const Model& model, const TableSource& data, const RunContext& run, v1::Page& page) {
+StatusOr<std::vector<int64_t>> AddRows(const Model& model, const TableSource& data,
+                                       const RunContext& run, v1::Page& page) {
   v1::DataOptions options;
   options.set_label(LabelIfPresent(model, data));
   ASSIGN_OR_RETURN(const Prepared given, PrepareFor(model, data, options, run));
   ASSIGN_OR_RETURN(const Outcome outcome, Measure(model, given, run));
   *page.mutable_measured() = outcome.summary;
-  if (outcome.result && outcome.result->columns(0).strings_size() <= kMostConfused) *page.mutable_result() = *outcome.result;
+  if (outcome.result && outcome.result->columns(0).strings_size() <= kMostConfused)
+    *page.mutable_result() = *outcome.result;
   const v1::Codebook& codebook = model.stored().codebook();
   if (!codebook.has_som()) AddPoints(model, given, run, page);
   if (!model.stored().has_codebook()) return std::vector<int64_t>();
@@ -108,7 +120,8 @@ StatusOr<std::vector<int64_t>> AddRows(const Model& model, const TableSource& da
 // Protobuf's JSON escapes < and >, so no text can end the script element that holds it.
 StatusOr<std::string> Render(const v1::Page& page) {
   std::string json;
-  if (!google::protobuf::util::MessageToJsonString(page, &json).ok()) return absl::InternalError("cannot write the report's data");
+  if (!google::protobuf::util::MessageToJsonString(page, &json).ok())
+    return absl::InternalError("cannot write the report's data");
   return absl::StrReplaceAll(kReportTemplate, {{"{{data}}", json}});
 }
 
@@ -122,7 +135,8 @@ StatusOr<std::string> ReportOnModel(const std::string& title, const Model& model
   page.set_headline(Headline(stored.spec()));
   page.set_kind(KindOf(stored.spec()));
   *page.mutable_summary() = stored.summary();
-  for (const int64_t epoch : Sample(stored.curve_size(), kMostListed)) page.add_curve(stored.curve(static_cast<int>(epoch)));
+  for (const int64_t epoch : Sample(stored.curve_size(), kMostListed))
+    page.add_curve(stored.curve(static_cast<int>(epoch)));
   std::vector<int64_t> hits(stored.codebook().hits().begin(), stored.codebook().hits().end());
   if (data != nullptr) {
     ASSIGN_OR_RETURN(hits, AddRows(model, *data, run, page));

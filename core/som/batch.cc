@@ -98,11 +98,11 @@ StatusOr<TrainedMap> TrainBatchSom(const Rows& rows, const MapPlan& plan, Tally*
   for (auto epoch = static_cast<int>(map.curve.size()); epoch < plan.epochs; ++epoch) {
     RETURN_IF_ERROR(assignment.Update(map.codebook, run));
     map.curve.push_back(assignment.Loss(map.codebook, run));
-    Smooth({lattice, plan.spec.neighborhood(), plan.EpochRadius(epoch)}, assignment.Sums(run), smoothed, run);
+    Smooth({lattice, plan.spec.neighborhood(), plan.EpochRadius(epoch)}, assignment.Sums(run),
+           smoothed, run);
     const Matrix before = plan.spec.distance() == v1::DISTANCE_COSINE ? map.codebook : Matrix();
     SetToMeans(smoothed, map.codebook, run);
-    for (int64_t unit = 0; unit < before.rows();
-         ++unit) {
+    for (int64_t unit = 0; unit < before.rows(); ++unit) {
       if (!Normalize(map.codebook[unit]))
         std::ranges::copy(before[unit], map.codebook[unit].begin());
     }

@@ -111,7 +111,9 @@ Status FitSom(v1::SomSpec& spec, const Fit& fit) {
   ASSIGN_OR_RETURN(const MapPlan plan, PlanFit(spec, fit));
   const Lattice lattice(spec);
   Tally tally(fit.rows, lattice.units(), &lattice, spec.distance());
-  ASSIGN_OR_RETURN(const TrainedMap map, fit.run.train_on_ranks ? TrainOnRanks(plan, tally, fit) : TrainSom(fit.rows, plan, &tally, fit.run));
+  ASSIGN_OR_RETURN(const TrainedMap map, fit.run.train_on_ranks
+                                             ? TrainOnRanks(plan, tally, fit)
+                                             : TrainSom(fit.rows, plan, &tally, fit.run));
   return FinishMap(spec, map, tally, fit);
 }
 

@@ -12,6 +12,7 @@ namespace somkit {
 StatusOr<TrainedMap> TrainOnRanks(const MapPlan& plan, Tally& tally, const Fit& fit);
 
 // One rank's part. `task` is the model so far, with the codebook and curve to go on from.
-StatusOr<TrainedMap> TrainAsRank(const v1::StoredModel& task, const TableSource& data, int rank, int ranks, RunContext run);
+StatusOr<TrainedMap> TrainAsRank(const v1::StoredModel& task, const TableSource& data, int rank,
+                                 int ranks, RunContext run);
 
 }  // namespace somkit

@@ -106,7 +106,8 @@ UnitSums::UnitSums(const Rows& rows, int64_t units, const RunContext& run) : row
   run.AllReduce(most, Reduction::kMax);
   run.AllReduce(std::span(&count, 1), Reduction::kSum);
   const double most_weight = most.back() * count;
-  for (const double peak : std::span(most).first(rows.width())) rounders_.push_back(Rounder(most_weight * peak));
+  for (const double peak : std::span(most).first(rows.width()))
+    rounders_.push_back(Rounder(most_weight * peak));
   rounders_.push_back(Rounder(most_weight));
   totals_ = DoubleMatrix(units, rows.width() + (most[rows.width()] > 0 ? rows.width() : 1), 0);
 }

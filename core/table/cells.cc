@@ -26,8 +26,11 @@ void AppendShortest(T value, std::string& out) {
   // Whole numbers stay whole: a label 100000 must not become 1e+05.
   const bool plain = std::abs(value) < 1e15 && std::abs(value) >= 1e-5;
   const bool whole = std::abs(value) < 1e15 && value == std::trunc(value);
-  char* end = whole ? std::to_chars(text.begin(), text.end(), static_cast<int64_t>(value)).ptr
-                    : std::to_chars(text.begin(), text.end(), value, plain ? std::chars_format::fixed : std::chars_format::scientific).ptr;
+  char* end = whole
+                  ? std::to_chars(text.begin(), text.end(), static_cast<int64_t>(value)).ptr
+                  : std::to_chars(text.begin(), text.end(), value,
+                                  plain ? std::chars_format::fixed : std::chars_format::scientific)
+                        .ptr;
   out.append(text.begin(), end - text.begin());
 }
 

@@ -51,8 +51,9 @@ StatusOr<std::span<T>> AddArray(Prepared& prepared, int64_t count, double share,
 
 }  // namespace
 
-StatusOr<Prepared> PrepareRange(const TableSource& source, int64_t begin, int64_t end, v1::Schema schema,
-                           const v1::DataOptions& options, const RunContext& run) {
+StatusOr<Prepared> PrepareRange(const TableSource& source, int64_t begin, int64_t end,
+                                v1::Schema schema, const v1::DataOptions& options,
+                                const RunContext& run) {
   Prepared prepared{.schema = std::move(schema)};
   const Encoder encoder(prepared.schema);
   if (encoder.width() > run.limits.columns) {
@@ -71,8 +72,10 @@ StatusOr<Prepared> PrepareRange(const TableSource& source, int64_t begin, int64_
   }));
 
   // Whole chunks are encoded, and the range is cut from them.
-  const int64_t first_chunk = std::ranges::upper_bound(source.starts, begin) - source.starts.begin() - 1;
-  const int64_t chunks = std::ranges::lower_bound(source.starts, end) - source.starts.begin() - first_chunk;
+  const int64_t first_chunk =
+      std::ranges::upper_bound(source.starts, begin) - source.starts.begin() - 1;
+  const int64_t chunks =
+      std::ranges::lower_bound(source.starts, end) - source.starts.begin() - first_chunk;
   const int64_t origin = source.starts[first_chunk];
   const int64_t rows = source.starts[first_chunk + chunks] - origin;
   ASSIGN_OR_RETURN(const auto values, AddArray<float>(prepared, rows * encoder.width(), 0.4, run));
@@ -93,13 +96,19 @@ StatusOr<Prepared> PrepareRange(const TableSource& source, int64_t begin, int64_
     });
   }));
   prepared.classes = classes.Sort(labels);
-  const auto cut = [&](auto all) { return all.empty() ? all : all.subspan(begin - origin, end - begin); };
-  prepared.rows = {MatrixView{values.data(), rows, encoder.width()}.Slice(begin - origin, end - origin), cut(weights), cut(labels), static_cast<int>(prepared.classes.size())};
+  const auto cut = [&](auto all) {
+    return all.empty() ? all : all.subspan(begin - origin, end - begin);
+  };
+  prepared.rows = {
+      MatrixView{values.data(), rows, encoder.width()}.Slice(begin - origin, end - origin),
+      cut(weights), cut(labels), static_cast<int>(prepared.classes.size())};
   return prepared;
 }
 
-StatusOr<Prepared> Prepare(const TableSource& source, v1::Schema schema, const v1::DataOptions& options, const RunContext& run) {
-  ASSIGN_OR_RETURN(Prepared prepared, PrepareRange(source, 0, source.rows(), std::move(schema), options, run));
+StatusOr<Prepared> Prepare(const TableSource& source, v1::Schema schema,
+                           const v1::DataOptions& options, const RunContext& run) {
+  ASSIGN_OR_RETURN(Prepared prepared,
+                   PrepareRange(source, 0, source.rows(), std::move(schema), options, run));
   if (!options.label().empty() && prepared.classes.empty()) {
     return Invalid("the label column ", Quoted(options.label()), " has no values");
   }

@@ -25,7 +25,9 @@ StatusOr<Prepared> Prepare(const TableSource& source, v1::Schema schema,
                            const v1::DataOptions& options, const RunContext& run);
 
 // The same for the rows [begin, end), which may lack labels and weight.
-StatusOr<Prepared> PrepareRange(const TableSource& source, int64_t begin, int64_t end, v1::Schema schema, const v1::DataOptions& options, const RunContext& run);
+StatusOr<Prepared> PrepareRange(const TableSource& source, int64_t begin, int64_t end,
+                                v1::Schema schema, const v1::DataOptions& options,
+                                const RunContext& run);
 
 // Encodes a codebook in the data's own units, with one column per feature, as models export it.
 StatusOr<Prepared> PrepareCodebook(const TableSource& source, const v1::Schema& schema,

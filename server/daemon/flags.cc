@@ -71,7 +71,8 @@ void AddFlags(CLI::App& app, Flags& flags) {
       ->check(CLI::Range(1, 1 << 20));
   app.add_option("--max-units", execution.limits.units, "Units or prototypes of a model")
       ->check(CLI::Range(1, 1 << 24));
-  app.add_option("--max-workers", execution.limits.workers, "MPI ranks of a job")->check(CLI::Range(0, 1 << 16));
+  app.add_option("--max-workers", execution.limits.workers, "MPI ranks of a job")
+      ->check(CLI::Range(0, 1 << 16));
   app.add_option("--max-queued", server.store.most_queued, "Jobs that wait")->check(positive);
   app.add_option("--max-calls", server.most_calls, "Calls in flight")
       ->check(CLI::Range(1, 100'000));

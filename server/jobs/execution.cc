@@ -28,9 +28,9 @@ class Backgrounder : public tbb::task_scheduler_observer {
 
 StatusOr<JobInputs> OpenInputs(Store& store, const v1::JobSpec& spec) {
   JobInputs inputs;
-  ASSIGN_OR_RETURN(inputs.data, store.OpenDataset( spec.dataset()));
+  ASSIGN_OR_RETURN(inputs.data, store.OpenDataset(spec.dataset()));
   if (!spec.init_dataset().empty()) {
-    ASSIGN_OR_RETURN(inputs.init_dataset, store.OpenDataset( spec.init_dataset()));
+    ASSIGN_OR_RETURN(inputs.init_dataset, store.OpenDataset(spec.init_dataset()));
   }
   for (const auto& [text, model] : {std::pair(&spec.init_model(), &inputs.init_model),
                                     std::pair(&spec.after_model(), &inputs.after_model),
@@ -50,15 +50,18 @@ StatusOr<std::shared_ptr<const Checkpoint>> LoadCheckpoint(const Blobs& blobs,
 }
 
 // The workers read the task and the rows from the store's folder, which they must share.
-StatusOr<Checkpoint> RunWorkers(Store& store, const v1::JobSpec& spec, const v1::StoredModel& task, const ExecutionOptions& options, const RunContext& run) {
-  if (task.summary().rows() < spec.workers()) return Invalid(task.summary().rows(), " rows are too few for ", spec.workers(), " workers");
+StatusOr<Checkpoint> RunWorkers(Store& store, const v1::JobSpec& spec, const v1::StoredModel& task,
+                                const ExecutionOptions& options, const RunContext& run) {
+  if (task.summary().rows() < spec.workers())
+    return Invalid(task.summary().rows(), " rows are too few for ", spec.workers(), " workers");
   ASSIGN_OR_RETURN(const std::string bytes, EncodeModel(task));
   ASSIGN_OR_RETURN(const std::unique_ptr<Blobs::Draft> draft, store.blobs().Write("task", bytes));
   ASSIGN_OR_RETURN(const Id dataset, Id::Parse(spec.dataset(), "dataset id"));
   v1::Dataset info;
   ASSIGN_OR_RETURN(const std::string table, store.datasets().Find(dataset, info));
   return Launch(options.launcher, spec.workers(),
-                {store.blobs().PathOf(draft->name()), store.blobs().PathOf(table), Cat(std::min(spec.threads(), options.threads)),
+                {store.blobs().PathOf(draft->name()), store.blobs().PathOf(table),
+                 Cat(std::min(spec.threads(), options.threads)),
                  Cat(std::chrono::duration<double>(options.checkpoint_every).count())},
                 task.spec().epochs(), run);
 }
@@ -94,7 +97,9 @@ StatusOr<Outcome> Execution::Run(Store& store, const ExecutionOptions& options) 
     saved = Clock::now();
   };
   if (spec.has_workers()) {
-    run.train_on_ranks = [&](const v1::StoredModel& task) { return RunWorkers(store, spec, task, options, run); };
+    run.train_on_ranks = [&](const v1::StoredModel& task) {
+      return RunWorkers(store, spec, task, options, run);
+    };
   }
 
   StatusOr<Outcome> outcome;

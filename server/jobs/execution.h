@@ -5,8 +5,8 @@
 #include <chrono>
 #include <mutex>
 
-#include "server/store/store.h"
 #include "server/jobs/launcher.h"
+#include "server/store/store.h"
 
 namespace somkit {
 

@@ -14,8 +14,8 @@
 #include <filesystem>
 
 #include "core/model/messages.h"
-#include "server/store/database.h"
 #include "core/table/cells.h"
+#include "server/store/database.h"
 
 namespace somkit {
 namespace {
@@ -24,9 +24,11 @@ constexpr int kNotFound = 127;
 
 std::vector<std::string> Command(const std::string& launcher, int workers) {
   std::error_code unknown;
-  const std::string program = std::filesystem::read_symlink("/proc/self/exe", unknown).replace_filename("somkit-worker");
+  const std::string program =
+      std::filesystem::read_symlink("/proc/self/exe", unknown).replace_filename("somkit-worker");
   std::vector<std::string> words = absl::StrSplit(launcher, ' ', absl::SkipEmpty());
-  for (std::string& word : words) absl::StrReplaceAll({{"{workers}", Cat(workers)}, {"{program}", program}}, &word);
+  for (std::string& word : words)
+    absl::StrReplaceAll({{"{workers}", Cat(workers)}, {"{program}", program}}, &word);
   return words;
 }
 
@@ -76,7 +78,9 @@ std::string Complaint(int errors) {
 
 }  // namespace
 
-StatusOr<Checkpoint> Launch(const std::string& launcher, int workers, const std::vector<std::string>& arguments, int epochs, const RunContext& run) {
+StatusOr<Checkpoint> Launch(const std::string& launcher, int workers,
+                            const std::vector<std::string>& arguments, int epochs,
+                            const RunContext& run) {
   std::vector<std::string> words = Command(launcher, workers);
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::array<int, 2> output = {-1, -1};
@@ -84,7 +88,8 @@ StatusOr<Checkpoint> Launch(const std::string& launcher, int workers, const std:
   const absl::Cleanup close_all = [&] {
     for (const int descriptor : {errors, output[0]}) close(descriptor);
   };
-  const pid_t child = errors >= 0 && pipe2(output.data(), O_CLOEXEC) == 0 ? Spawn(words, output[1], errors) : -1;
+  const pid_t child =
+      errors >= 0 && pipe2(output.data(), O_CLOEXEC) == 0 ? Spawn(words, output[1], errors) : -1;
   close(output[1]);
   if (child < 0) return absl::ResourceExhaustedError("cannot start a process for the workers");
 
@@ -92,7 +97,8 @@ StatusOr<Checkpoint> Launch(const std::string& launcher, int workers, const std:
   const Status followed = ReadLines(output[0], run, [&](Text line) {
     if (absl::ConsumePrefix(&line, kEpochLine)) {
       const std::pair<std::string, std::string> parts = absl::StrSplit(line, ' ');
-      return run.Report({.step = Sql::ToNumber(parts.first), .total = epochs, .loss = ParseNumber(parts.second)});
+      return run.Report(
+          {.step = Sql::ToNumber(parts.first), .total = epochs, .loss = ParseNumber(parts.second)});
     }
     if (!absl::ConsumePrefix(&line, kStateLine)) return OkStatus();
     v1::StoredModel state;
@@ -108,7 +114,8 @@ StatusOr<Checkpoint> Launch(const std::string& launcher, int workers, const std:
   RETURN_IF_ERROR(followed);
   if (ending == 0) return last;
   if (WIFEXITED(ending) && WEXITSTATUS(ending) == kNotFound) {
-    return absl::FailedPreconditionError(Cat("--workers needs ", words[0], " and somkit-worker on the server (--launcher)"));
+    return absl::FailedPreconditionError(
+        Cat("--workers needs ", words[0], " and somkit-worker on the server (--launcher)"));
   }
   return absl::AbortedError("a worker failed: " + Complaint(errors));
 }

@@ -18,6 +18,8 @@ inline constexpr const char* kDefaultLauncher =
 
 // Runs the launcher with `arguments` added, passes on progress and checkpoints, and returns the
 // last state. The processes end with the call, the thread or this process.
-StatusOr<Checkpoint> Launch(const std::string& launcher, int workers, const std::vector<std::string>& arguments, int epochs, const RunContext& run);
+StatusOr<Checkpoint> Launch(const std::string& launcher, int workers,
+                            const std::vector<std::string>& arguments, int epochs,
+                            const RunContext& run);
 
 }  // namespace somkit

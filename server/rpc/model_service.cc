@@ -1,7 +1,7 @@
 #include "core/model/exchange.h"
-#include "server/rpc/services.h"
-#include "core/report/report.h"
 #include "core/model/messages.h"
+#include "core/report/report.h"
+#include "server/rpc/services.h"
 
 namespace somkit {
 namespace {
@@ -95,28 +95,38 @@ class ModelService : public v1::ModelService::Service {
         });
   }
 
- 
-  grpc::Status RenderReport(ServerContext* context, const v1::RenderReportRequest* request, FileWriter* writer) override {
+  grpc::Status RenderReport(ServerContext* context, const v1::RenderReportRequest* request,
+                            FileWriter* writer) override {
     return gate_.Run(*context, __func__, Access::kRead, [&]() -> Status {
-      ASSIGN_OR_RETURN(const std::string page, request->has_job() ? JobReport(*context, *request) : ModelReport(*context, request->model(), request->dataset()));
+      ASSIGN_OR_RETURN(const std::string page,
+                       request->has_job()
+                           ? JobReport(*context, *request)
+                           : ModelReport(*context, request->model(), request->dataset()));
       return SendFile(page, *writer);
     });
   }
 
  private:
-  StatusOr<std::string> ModelReport(const ServerContext& context, const std::string& model, const std::string& dataset) const {
+  StatusOr<std::string> ModelReport(const ServerContext& context, const std::string& model,
+                                    const std::string& dataset) const {
     ASSIGN_OR_RETURN(const Served served, backend_.store.LoadModel(model));
-    ASSIGN_OR_RETURN(const TableSource data, dataset.empty() ? TableSource() : backend_.store.OpenDataset(dataset));
-    return ReportOnModel(served.version, *served.model, dataset.empty() ? nullptr : &data, backend_.RunFor(context));
+    ASSIGN_OR_RETURN(const TableSource data,
+                     dataset.empty() ? TableSource() : backend_.store.OpenDataset(dataset));
+    return ReportOnModel(served.version, *served.model, dataset.empty() ? nullptr : &data,
+                         backend_.RunFor(context));
   }
 
-  StatusOr<std::string> JobReport(const ServerContext& context, const v1::RenderReportRequest& request) const {
+  StatusOr<std::string> JobReport(const ServerContext& context,
+                                  const v1::RenderReportRequest& request) const {
     ASSIGN_OR_RETURN(const Id id, Id::Parse(request.job(), "job id"));
     ASSIGN_OR_RETURN(const v1::Job job, backend_.store.jobs().Get(id));
-    if (job.state() != v1::JOB_STATE_SUCCEEDED) return absl::FailedPreconditionError(Cat(job.id(), " is ", StateOf(job), ", so it has no report"));
+    if (job.state() != v1::JOB_STATE_SUCCEEDED)
+      return absl::FailedPreconditionError(
+          Cat(job.id(), " is ", StateOf(job), ", so it has no report"));
     if (!job.model().empty()) return ModelReport(context, job.model(), request.dataset());
     if (!request.dataset().empty()) return Invalid("a study's report takes no rows");
-    ASSIGN_OR_RETURN(const TableSource result, job.has_result() ? backend_.store.jobs().OpenResult(id) : TableSource());
+    ASSIGN_OR_RETURN(const TableSource result,
+                     job.has_result() ? backend_.store.jobs().OpenResult(id) : TableSource());
     return ReportOnStudy(job, result);
   }
 

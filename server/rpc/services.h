@@ -18,10 +18,10 @@ struct Backend {
 
   // For work done within a call, which stops when its deadline passes or its client goes.
   RunContext RunFor(const grpc::ServerContext& context) const {
-    return {.stopped = [&context] { return context.IsCancelled(); }, .limits = limits, .map_scratch = [this](int64_t bytes) { return store.blobs().MapScratch(bytes); }};
+    return {.stopped = [&context] { return context.IsCancelled(); },
+            .limits = limits,
+            .map_scratch = [this](int64_t bytes) { return store.blobs().MapScratch(bytes); }};
   }
-
-  
 };
 
 std::unique_ptr<grpc::Service> MakeDatasetService(const Backend& backend);

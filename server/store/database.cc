@@ -99,7 +99,9 @@ std::unique_ptr<soci::session> Database::Connect() const {
   if (postgres_) {
     // Loaded by name, so that a single machine needs no PostgreSQL library. SOCI spoils a URL that
     // has no = in it.
-    auto session = std::make_unique<soci::session>("postgresql", Cat(location_, absl::StrContains(location_, '?') ? "&" : "?", "fallback_application_name=somkit"));
+    auto session = std::make_unique<soci::session>(
+        "postgresql", Cat(location_, absl::StrContains(location_, '?') ? "&" : "?",
+                          "fallback_application_name=somkit"));
     *session << "SET idle_in_transaction_session_timeout = " << patience_.count();
     *session << "SET client_min_messages = warning";
     return session;

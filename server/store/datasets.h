@@ -41,8 +41,6 @@ class Datasets {
   static std::vector<std::string> DropTemporary(Sql& sql, const std::vector<std::string>& released);
 
  private:
-  
-
   Database& database_;
   Blobs& blobs_;
   DatasetLimits limits_;

@@ -19,7 +19,7 @@ StatusOr<TableSource> OpenTable(const StatusOr<std::shared_ptr<const MappedFile>
   const auto damaged = [what](const Status& status) {
     return Prefixed(what + " cannot be read: ", status);
   };
-  
+
   if (!mapped.ok()) return damaged(mapped.status());
   Text bytes = (*mapped)->bytes();
   if (const Status status = ConsumeMagic(kMagic, bytes); !status.ok()) return damaged(status);

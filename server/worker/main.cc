@@ -23,8 +23,8 @@ using Clock = std::chrono::steady_clock;
 void AllReduce(std::span<double> values, Reduction reduction) {
   constexpr size_t kMost = 1 << 28;
   for (size_t at = 0; at < values.size(); at += kMost) {
-    MPI_Allreduce(MPI_IN_PLACE, &values[at], static_cast<int>(std::min(kMost, values.size() - at)), MPI_DOUBLE,
-                  reduction == Reduction::kSum ? MPI_SUM : MPI_MAX, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, &values[at], static_cast<int>(std::min(kMost, values.size() - at)),
+                  MPI_DOUBLE, reduction == Reduction::kSum ? MPI_SUM : MPI_MAX, MPI_COMM_WORLD);
   }
 }
 
@@ -37,9 +37,12 @@ int RanksOnThisMachine() {
   return ranks;
 }
 
-void PrintState(const Checkpoint& state) { std::cout << kStateLine << Pack(ToMessage(state)) << '\n' << std::flush; }
+void PrintState(const Checkpoint& state) {
+  std::cout << kStateLine << Pack(ToMessage(state)) << '\n' << std::flush;
+}
 
-Status Work(const Path& task_file, const Path& table_file, int threads, std::chrono::duration<double> save_every) {
+Status Work(const Path& task_file, const Path& table_file, int threads,
+            std::chrono::duration<double> save_every) {
   int rank = 0;
   int ranks = 1;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -50,12 +53,16 @@ Status Work(const Path& task_file, const Path& table_file, int threads, std::chr
   ASSIGN_OR_RETURN(const v1::StoredModel task, DecodeModel(mapped->bytes()));
   ASSIGN_OR_RETURN(const TableSource data, OpenTable(files.Map(table_file), "the dataset"));
 
-  RunContext run{.limits = {.memory_bytes = UsableMemory() / 2 / sharing},
-                 .map_scratch = [&](int64_t bytes) { return files.MapScratch(table_file.parent_path(), bytes); },
-                 .all_reduce = AllReduce};
+  RunContext run{
+      .limits = {.memory_bytes = UsableMemory() / 2 / sharing},
+      .map_scratch =
+          [&](int64_t bytes) { return files.MapScratch(table_file.parent_path(), bytes); },
+      .all_reduce = AllReduce};
   Clock::time_point saved = Clock::now();
   if (rank == 0) {
-    run.on_progress = [](const Step& step) { std::cout << kEpochLine << step.step << ' ' << step.loss.value_or(0) << '\n' << std::flush; };
+    run.on_progress = [](const Step& step) {
+      std::cout << kEpochLine << step.step << ' ' << step.loss.value_or(0) << '\n' << std::flush;
+    };
     run.on_checkpoint = [&](absl::FunctionRef<Checkpoint()> state) {
       if (Clock::now() - saved < save_every) return;
       PrintState(state());
@@ -63,7 +70,8 @@ Status Work(const Path& task_file, const Path& table_file, int threads, std::chr
     };
   }
   StatusOr<TrainedMap> map;
-  WithThreads(threads > 0 ? threads : std::max(1, UsableCores() / sharing), [&] { map = TrainAsRank(task, data, rank, ranks, run); });
+  WithThreads(threads > 0 ? threads : std::max(1, UsableCores() / sharing),
+              [&] { map = TrainAsRank(task, data, rank, ranks, run); });
   if (map.ok() && rank == 0) PrintState({map->curve, map->codebook});
   return map.status();
 }
@@ -81,7 +89,8 @@ int main(int argc, char** argv) {
   KeepFreedMemory();
   int provided = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
-  const Status status = Work(argv[1], argv[2], std::stoi(argv[3]), std::chrono::duration<double>(std::stod(argv[4])));
+  const Status status =
+      Work(argv[1], argv[2], std::stoi(argv[3]), std::chrono::duration<double>(std::stod(argv[4])));
   if (!status.ok()) {
     std::cerr << status.message() << "\n";
     MPI_Abort(MPI_COMM_WORLD, 1);

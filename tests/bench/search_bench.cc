@@ -21,13 +21,16 @@ int main(int argc, char** argv) {
 
   Matrix codebook;
   const auto train = [&](Strategy strategy) {
-    return BestSeconds(3, [&] { codebook = Require(TrainBatchSom(rows, plan, nullptr, {}, strategy)).codebook; });
+    return BestSeconds(
+        3, [&] { codebook = Require(TrainBatchSom(rows, plan, nullptr, {}, strategy)).codebook; });
   };
   const auto find = [&](MatrixView queries, Metric metric, Strategy strategy) {
     const WinnerIndex index(codebook, metric, kManyRows, strategy);
     return BestSeconds(3, [&] { index.Find(queries, 1, {}); });
   };
-  const auto print = [](const char* name, double seconds) { std::cout << '"' << name << "\": " << seconds << ", "; };
+  const auto print = [](const char* name, double seconds) {
+    std::cout << '"' << name << "\": " << seconds << ", ";
+  };
   std::cout << "{";
   print("train", train(Strategy::kAutomatic));
   print("train_dense", train(Strategy::kDense));
@@ -37,7 +40,10 @@ int main(int argc, char** argv) {
   print("find_manhattan", find(values, Metric::kManhattan, Strategy::kAutomatic));
   const int64_t known = values.rows() * 5 / 6;
   const std::vector<int32_t> labels(known);
-  const auto vote = [&] { VoteOfNearest({values.view().Slice(0, known), {}, labels}, values.view().Slice(known, values.rows()), {}); };
+  const auto vote = [&] {
+    VoteOfNearest({values.view().Slice(0, known), {}, labels},
+                  values.view().Slice(known, values.rows()), {});
+  };
   std::cout << "\"vote\": " << (values.rows() <= 60'000 ? BestSeconds(2, vote) : 0) << "}\n";
   return 0;
 }

@@ -31,19 +31,26 @@ void TimeCalls(const Client& client, v1::PredictRequest request, const Matrix& r
   }
   std::ranges::sort(empty);
   std::ranges::sort(project);
-  std::cout << R"({"empty": )" << empty[kCalls / 2] << R"(, "median": )" << project[kCalls / 2] << R"(, "p99": )" << project[kCalls * 99 / 100] << "}\n";
+  std::cout << R"({"empty": )" << empty[kCalls / 2] << R"(, "median": )" << project[kCalls / 2]
+            << R"(, "p99": )" << project[kCalls * 99 / 100] << "}\n";
 }
 
 void TimeBulk(const Client& client, const v1::PredictRequest& request, const Matrix& rows) {
-  const auto model = Require(Model::Load(Require(DecodeModel(Require(client.Export(request.model(), v1::MODEL_FORMAT_SOMKIT))))));
+  const auto model = Require(Model::Load(
+      Require(DecodeModel(Require(client.Export(request.model(), v1::MODEL_FORMAT_SOMKIT))))));
   const v1::Table whole = ChunkOf(rows);
-  const double library = BestSeconds(4, [&] { Require(model->Project(Require(TableView::Of(whole)))); });
+  const double library =
+      BestSeconds(4, [&] { Require(model->Project(Require(TableView::Of(whole)))); });
   const int64_t step = CeilDiv(2 * kChunkBytes, 4 * rows.width());
   const ChunkProducer produce = [&](const ChunkSink& sink) {
-    for (int64_t row = 0; row < rows.rows(); row += step) RETURN_IF_ERROR(sink(ChunkOf(rows.view().Slice(row, std::min(rows.rows(), row + step)))));
+    for (int64_t row = 0; row < rows.rows(); row += step)
+      RETURN_IF_ERROR(sink(ChunkOf(rows.view().Slice(row, std::min(rows.rows(), row + step)))));
     return OkStatus();
   };
-  const double stream = BestSeconds(4, [&] { Require(client.Predict(false, request, produce, [](const v1::Table& /*answers*/) { return OkStatus(); })); });
+  const double stream = BestSeconds(4, [&] {
+    Require(client.Predict(false, request, produce,
+                           [](const v1::Table& /*answers*/) { return OkStatus(); }));
+  });
   std::cout << R"({"library": )" << library << R"(, "stream": )" << stream << "}\n";
 }
 
@@ -56,6 +63,7 @@ int main(int argc, char** argv) {
   KeepFreedMemory();
   const Client client(Require(Connect({argv[1]})));
   Require(client.CheckHealth(""));
-  if (argc >= 4) (argc == 4 ? TimeCalls : TimeBulk)(client, Naming<v1::PredictRequest>(argv[2]), LoadRows(argv[3]));
+  if (argc == 4) TimeCalls(client, Naming<v1::PredictRequest>(argv[2]), LoadRows(argv[3]));
+  if (argc == 5) TimeBulk(client, Naming<v1::PredictRequest>(argv[2]), LoadRows(argv[3]));
   return 0;
 }

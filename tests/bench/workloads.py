@@ -41,7 +41,9 @@ def zscore(rows):
 
 
 def letter_frame():
-    script = "data(LetterRecognition, package='mlbench'); write.csv(LetterRecognition, row.names=FALSE)"
+    script = (
+        "data(LetterRecognition, package='mlbench'); write.csv(LetterRecognition, row.names=FALSE)"
+    )
     return pd.read_csv(io.BytesIO(subprocess.check_output(["Rscript", "-e", script])))
 
 

@@ -10,7 +10,8 @@ using testing::FloatNear;
 using testing::Pointwise;
 
 // Trains the prototypes 0 and 1, of these classes, on one row of one feature.
-std::vector<float> After(const std::string& spec, float row, int32_t label, std::vector<int32_t> classes = {0, 1}, int epochs = 1) {
+std::vector<float> After(const std::string& spec, float row, int32_t label,
+                         std::vector<int32_t> classes = {0, 1}, int epochs = 1) {
   const Matrix values = MatrixOf({{row}});
   const Rows rows{values, {}, std::span(&label, 1), 2};
   const LvqPlan plan{Parse<v1::LvqSpec>(spec + " window: 0.3 epsilon: 0.1"), epochs};
@@ -18,7 +19,9 @@ std::vector<float> After(const std::string& spec, float row, int32_t label, std:
   return ValuesOf(Must(train(rows, {MatrixOf({{0}, {1}}), std::move(classes)}, plan, {})).vectors);
 }
 
-auto Are(float first, float second) { return Pointwise(FloatNear(1e-6), std::vector{first, second}); }
+auto Are(float first, float second) {
+  return Pointwise(FloatNear(1e-6), std::vector{first, second});
+}
 
 TEST(Lvq1, AttractsARightWinnerAndRepelsAWrongOne) {
   EXPECT_THAT(After("variant: LVQ_VARIANT_LVQ1 rate: 0.1", 0.4, 0), Are(0.04, 1));
@@ -49,7 +52,8 @@ TEST(Lvq3, AlsoAttractsTwoRightPrototypesOutsideTheWindow) {
   EXPECT_THAT(After("variant: LVQ_VARIANT_LVQ3 rate: 0.1", 0.1, 0, {0, 0}), Are(0.001, 0.991));
 }
 
-// d+ = 0.16 and d- = 0.36, so f = sigmoid(8 * -0.2 / 0.52) = 0.0440693 and 8 f (1 - f) / 0.52 = 0.648110.
+// d+ = 0.16 and d- = 0.36, so f = sigmoid(8 * -0.2 / 0.52) = 0.0440693 and 8 f (1 - f) / 0.52 =
+// 0.648110.
 constexpr float kAttracted = 0.1 * 0.648110 * 0.36 * 0.4;
 constexpr float kRepelled = 1 + 0.1 * 0.648110 * 0.16 * 0.6;
 
@@ -61,7 +65,9 @@ TEST(Glvq, RowEqualToARightAndAWrongPrototypeMovesNothing) {
   const Matrix values = MatrixOf({{3, 3}});
   const std::vector<int32_t> labels = {0};
   for (const auto train : {TrainGlvq, TrainGmlvq}) {
-    const Prototypes after = Must(train({values, {}, labels, 2}, {MatrixOf({{3, 3}, {3, 3}}), {0, 1}}, {Parse<v1::LvqSpec>("rate: 0.1"), 3}, {}));
+    const Prototypes after =
+        Must(train({values, {}, labels, 2}, {MatrixOf({{3, 3}, {3, 3}}), {0, 1}},
+                   {Parse<v1::LvqSpec>("rate: 0.1"), 3}, {}));
     EXPECT_THAT(ValuesOf(after.vectors), testing::Each(3));
     EXPECT_THAT(ValuesOf(after.metric), testing::Each(FloatNear(0, 1)));
   }
@@ -74,15 +80,21 @@ TEST(Gmlvq, StepMatchesOneWorkedOutByHand) {
   const Matrix values = MatrixOf({{0.4, 5}});
   const std::vector<int32_t> labels = {0};
   const Prototypes start{MatrixOf({{0, 0}, {1, 0}}), {0, 1}, MatrixOf({{1}, {0}})};
-  const Prototypes after = Must(TrainGmlvq({values, {}, labels, 2}, start, {Parse<v1::LvqSpec>("rate: 0.1"), 1}, {}));
-  EXPECT_THAT(ValuesOf(after.vectors), Pointwise(FloatNear(1e-5), {kAttracted, kAttracted / 0.4F * 5, kRepelled, (1 - kRepelled) / 0.6F * 5}));
-  EXPECT_THAT(after.metric[1][0] / after.metric[0][0], testing::AllOf(testing::Lt(-0.01), testing::Gt(-0.3)));
+  const Prototypes after =
+      Must(TrainGmlvq({values, {}, labels, 2}, start, {Parse<v1::LvqSpec>("rate: 0.1"), 1}, {}));
+  EXPECT_THAT(ValuesOf(after.vectors),
+              Pointwise(FloatNear(1e-5), {kAttracted, kAttracted / 0.4F * 5, kRepelled,
+                                          (1 - kRepelled) / 0.6F * 5}));
+  EXPECT_THAT(after.metric[1][0] / after.metric[0][0],
+              testing::AllOf(testing::Lt(-0.01), testing::Gt(-0.3)));
   EXPECT_NEAR(std::hypot(after.metric[0][0], after.metric[1][0]), 1, 1e-6);
 }
 
 TEST(GradientWsom, StepsMatchThePublishedRule) {
   const Matrix values = MatrixOf({{1, 2}, {3, 1}});
-  const MapPlan plan{Parse<v1::SomSpec>("map: [1] mode: MODE_ONLINE rate { start: 0.1 end: 0.1 } radius {}"), 1, 5, MatrixOf({{0.5, 0.5}})};
+  const MapPlan plan{
+      Parse<v1::SomSpec>("map: [1] mode: MODE_ONLINE rate { start: 0.1 end: 0.1 } radius {}"), 1, 5,
+      MatrixOf({{0.5, 0.5}})};
   Random draws(plan.seed);
   std::array<double, 2> p = {Uniform(draws), Uniform(draws)};
   std::array<double, 2> w = {0.5, 0.5};
@@ -102,12 +114,16 @@ TEST(GradientWsom, StepsMatchThePublishedRule) {
 TEST(OnlineTraining, VisitsEveryRowInShuffledOrder) {
   const Matrix values(200'000, 1, 0);
   std::vector<int64_t> order;
-  ASSERT_OK(VisitShuffled({values}, 1, 1, 1, {}, [&](const Visit& visit) { return order.emplace_back(visit.row) * 0; }));
-  const auto early = std::count_if(order.begin(), order.begin() + 1000, [](int64_t row) { return row < 100'000; });
+  ASSERT_OK(VisitShuffled({values}, 1, 1, 1, {},
+                          [&](const Visit& visit) { return order.emplace_back(visit.row) * 0; }));
+  const auto early =
+      std::count_if(order.begin(), order.begin() + 1000, [](int64_t row) { return row < 100'000; });
   EXPECT_NEAR(early, 500, 80);
   std::ranges::sort(order);
   EXPECT_EQ(order, Iota(200'000));
-  EXPECT_EQ(Must(PlanMap({values}, Parse<v1::SomSpec>("map: [3] mode: MODE_ONLINE"), {}, 1, {}, {})).epochs, 1);
+  EXPECT_EQ(Must(PlanMap({values}, Parse<v1::SomSpec>("map: [3] mode: MODE_ONLINE"), {}, 1, {}, {}))
+                .epochs,
+            1);
 }
 
 }  // namespace

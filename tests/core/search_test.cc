@@ -7,7 +7,8 @@
 namespace somkit {
 namespace {
 
-constexpr std::array kStrategies = {Strategy::kAutomatic, Strategy::kDirect, Strategy::kDense, Strategy::kBoxes, Strategy::kHeads};
+constexpr std::array kStrategies = {Strategy::kAutomatic, Strategy::kDirect, Strategy::kDense,
+                                    Strategy::kBoxes, Strategy::kHeads};
 
 Grid<int32_t> ExhaustiveNearest(MatrixView rows, MatrixView codebook, Metric metric, int k) {
   Grid<int32_t> nearest(rows.rows, k, -1);
@@ -18,7 +19,8 @@ Grid<int32_t> ExhaustiveNearest(MatrixView rows, MatrixView codebook, Metric met
       double sum = 0;
       for (int64_t f = 0; f < rows.width; ++f) {
         const double difference = static_cast<double>(rows[i][f]) - codebook[unit][f];
-        if (!std::isnan(difference)) sum += metric == Metric::kEuclidean ? difference * difference : std::abs(difference);
+        if (!std::isnan(difference))
+          sum += metric == Metric::kEuclidean ? difference * difference : std::abs(difference);
       }
       all.emplace_back(sum, unit);
     }
@@ -39,7 +41,9 @@ struct Problem {
 // heavy tails and gaps.
 Problem MakeProblem(uint64_t seed) {
   Random random(seed);
-  const auto pick = [&](std::initializer_list<double> values) { return values.begin()[Below(std::ssize(values), random)]; };
+  const auto pick = [&](std::initializer_list<double> values) {
+    return values.begin()[Below(std::ssize(values), random)];
+  };
   const auto width = static_cast<int64_t>(pick({1, 2, 3, 7, 8, 9, 16, 17, 36, 65, 200}));
   const auto units = static_cast<int64_t>(pick({1, 2, 9, 16, 17, 50, 100, 300}));
   const int64_t count = 1 + Below(90, random);
@@ -51,7 +55,9 @@ Problem MakeProblem(uint64_t seed) {
   const double copies = pick({0, 0.3, 0.95});
   for (int64_t i = 0; i < all.rows(); ++i) {
     const double stretch = Uniform(random) < tail ? pick({1e2, 1e5}) : 1;
-    for (float& value : all[i]) value = static_cast<float>(((grid > 0 ? std::round(value / grid) * grid : value) * stretch + offset) * scale);
+    for (float& value : all[i])
+      value = static_cast<float>(
+          ((grid > 0 ? std::round(value / grid) * grid : value) * stretch + offset) * scale);
     if (i > 0 && Uniform(random) < copies) {
       std::ranges::copy(all[Below(i, random)], all[i].begin());
       if (Uniform(random) < 0.5) all[i][0] = std::nextafter(all[i][0], kInfinity);
@@ -72,7 +78,9 @@ TEST(WinnerIndex, AgreesWithExhaustiveSearchOnEveryStrategyAndTarget) {
         const Problem p = MakeProblem(seed * 4 + i);
         const Grid<int32_t> expected = ExhaustiveNearest(p.rows, p.codebook, p.metric, p.k);
         for (const Strategy strategy : kStrategies) {
-          RC_ASSERT(WinnerIndex(p.codebook, p.metric, kManyRows, strategy).Find(p.rows, p.k, {}).units == expected);
+          RC_ASSERT(
+              WinnerIndex(p.codebook, p.metric, kManyRows, strategy).Find(p.rows, p.k, {}).units ==
+              expected);
         }
       }
     }));
@@ -91,7 +99,8 @@ TEST(RepeatedSearch, AgreesWithExhaustiveSearchWhateverTheHints) {
           std::vector<int32_t> hints(p.rows.rows());
           std::ranges::generate(hints, [&] { return Below(p.codebook.rows() + 1, random) - 1; });
           search.Update(p.codebook, {});
-          RC_ASSERT(search.Find(0, hints, p.k, false, {}).units == ExhaustiveNearest(p.rows, p.codebook, p.metric, p.k));
+          RC_ASSERT(search.Find(0, hints, p.k, false, {}).units ==
+                    ExhaustiveNearest(p.rows, p.codebook, p.metric, p.k));
         }
       }
     }));
@@ -103,7 +112,8 @@ TEST(WinnerIndex, StaysExactWhenItsBoundsStopPaying) {
   const WinnerIndex index(codebook);
   for (const double noise : {0.01, 30.0, 0.01}) {
     const Matrix rows = CurvedRows(1500, 200, noise, 2);
-    EXPECT_EQ(index.Find(rows, 2, {}).units, ExhaustiveNearest(rows, codebook, Metric::kEuclidean, 2));
+    EXPECT_EQ(index.Find(rows, 2, {}).units,
+              ExhaustiveNearest(rows, codebook, Metric::kEuclidean, 2));
   }
 }
 

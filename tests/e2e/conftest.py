@@ -53,7 +53,9 @@ def serve(home):
 
 @pytest.fixture(scope="session")
 def letter():
-    return harness.r_table("data(LetterRecognition, package='mlbench'); write.csv(LetterRecognition, row.names=FALSE)")
+    return harness.r_table(
+        "data(LetterRecognition, package='mlbench'); write.csv(LetterRecognition, row.names=FALSE)"
+    )
 
 
 class Postgres:
@@ -70,14 +72,22 @@ class Postgres:
         self.control("start", "-o", f"-h 127.0.0.1 -p {self.address.split(':')[1]} -k ''")
 
     def run(self, program, *arguments):
-        subprocess.run([self.programs / program, *arguments], user=self.user, cwd="/", check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [self.programs / program, *arguments],
+            user=self.user,
+            cwd="/",
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
 
     def control(self, *arguments):
         self.run("pg_ctl", "-D", self.folder, "-l", f"{self.folder}/log", "-w", *arguments)
 
     def new_database(self):
         name = f"test{uuid.uuid4().hex}"
-        self.run("psql", f"postgresql://somkit@{self.address}/postgres", "-c", f"CREATE DATABASE {name}")
+        self.run(
+            "psql", f"postgresql://somkit@{self.address}/postgres", "-c", f"CREATE DATABASE {name}"
+        )
         return f"postgresql://somkit@{self.address}/{name}"
 
 

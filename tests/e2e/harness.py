@@ -64,14 +64,18 @@ class Cli:
 
     def start(self, line, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        return subprocess.Popen(["somkit", *shlex.split(line)], env=os.environ | self.environment, **pipes, **options)
+        return subprocess.Popen(
+            ["somkit", *shlex.split(line)], env=os.environ | self.environment, **pipes, **options
+        )
 
     def run(self, line, given=b"", **options):
         if isinstance(given, pd.DataFrame):
             given = given.to_csv(index=False)
         process = self.start(line, **options)
         try:
-            out, errors = process.communicate(given.encode() if isinstance(given, str) else given, 280)
+            out, errors = process.communicate(
+                given.encode() if isinstance(given, str) else given, 280
+            )
         finally:
             process.kill()
         return process.returncode, out, errors.decode(errors="replace")
@@ -103,7 +107,14 @@ class Server:
         self.home = Path(home)
         self.address = free_address()
         self.log_file = self.home.parent / f"{self.address}.log"
-        self.command = ["somkit-server", "--home", home, "--listen", self.address, *shlex.split(flags)]
+        self.command = [
+            "somkit-server",
+            "--home",
+            home,
+            "--listen",
+            self.address,
+            *shlex.split(flags),
+        ]
         self.options = options | {"env": os.environ | environment}
         self.cli = Cli(SOMKIT_SERVER=self.address)
         self.start()
@@ -128,7 +139,9 @@ class Server:
         return self.log_file.read_text()
 
     def memory(self, kind="RssAnon"):
-        return 1024 * int(re.search(rf"{kind}:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1])
+        return 1024 * int(
+            re.search(rf"{kind}:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]
+        )
 
     def await_epoch(self, job, epoch):
         def reached():

@@ -78,7 +78,9 @@ def test_local_commands_share_a_store(cli, frame):
 
 
 def states(cli):
-    return [job["state"].removeprefix("JOB_STATE_") for job in cli.json("jobs list").get("jobs", [])]
+    return [
+        job["state"].removeprefix("JOB_STATE_") for job in cli.json("jobs list").get("jobs", [])
+    ]
 
 
 def test_ctrl_c_cancels_its_own_job_but_not_a_watched_one(cli, frame, home, serve):
@@ -101,13 +103,20 @@ def test_ctrl_c_cancels_its_own_job_but_not_a_watched_one(cli, frame, home, serv
 def test_terminal_gets_a_bar_a_picture_and_a_next_step():
     writers.blobs(3000).to_csv("rows.csv", index=False)
     ours, theirs = pty.openpty()
-    process = subprocess.Popen(["somkit", "train", "som", "rows.csv", "--epochs", "3000"], stdout=theirs, stderr=theirs, env={name: value for name, value in os.environ.items() if name != "NO_COLOR"})
+    process = subprocess.Popen(
+        ["somkit", "train", "som", "rows.csv", "--epochs", "3000"],
+        stdout=theirs,
+        stderr=theirs,
+        env={name: value for name, value in os.environ.items() if name != "NO_COLOR"},
+    )
     os.close(theirs)
     shown = b""
     while b"somkit report" not in shown:
         shown += os.read(ours, 1 << 16)
     assert process.wait() == 0
-    assert all(mark in shown.decode() for mark in ("█", "s left", "▀", "quantization error", "Next:"))
+    assert all(
+        mark in shown.decode() for mark in ("█", "s left", "▀", "quantization error", "Next:")
+    )
 
 
 def test_store_of_the_first_release_opens_whole(cli, home):
@@ -116,5 +125,9 @@ def test_store_of_the_first_release_opens_whole(cli, home):
     subprocess.check_call(["cp", "-r", fixture, home])
     for part in (fixture / "answers.txt").read_text().split("$ somkit ")[1:]:
         line, expected = part.split("\n", 1)
-        for ours, theirs in zip(cli(line).decode().replace(",", " ").split(), expected.replace(",", " ").split(), strict=True):
+        for ours, theirs in zip(
+            cli(line).decode().replace(",", " ").split(),
+            expected.replace(",", " ").split(),
+            strict=True,
+        ):
             assert ours == theirs or float(ours) == pytest.approx(float(theirs), abs=1e-3), line

@@ -18,7 +18,9 @@ SUCCEEDED = 3
 
 
 def create(client, request_id="", **spec):
-    return client.call("CreateJob", spec={"dataset": "rows", "som": {}} | spec, request_id=request_id).id
+    return client.call(
+        "CreateJob", spec={"dataset": "rows", "som": {}} | spec, request_id=request_id
+    ).id
 
 
 def finish(client, job):
@@ -27,7 +29,14 @@ def finish(client, job):
 
 def listed(client, kind, **fields):
     page = client.call(f"List{kind.title()}", **fields)
-    return [*getattr(page, kind), *(listed(client, kind, **fields | {"page_token": page.next_page_token}) if page.next_page_token else [])]
+    return [
+        *getattr(page, kind),
+        *(
+            listed(client, kind, **fields | {"page_token": page.next_page_token})
+            if page.next_page_token
+            else []
+        ),
+    ]
 
 
 def test_killed_job_resumes_to_the_same_bits(serve):
@@ -74,12 +83,19 @@ def test_kills_under_load_lose_nothing_acknowledged(serve):
     present = {dataset.id for dataset in listed(client, "datasets")}
     assert datasets <= present and not deleted & present and len(models) > 3
     for dataset in present:
-        assert sum(len(part.rows.columns[0].floats) for part in client.stream("StreamProject", [somkit.api.request_for("Project", model="m", dataset=dataset)])) == len(ROWS)
+        assert sum(
+            len(part.rows.columns[0].floats)
+            for part in client.stream(
+                "StreamProject", [somkit.api.request_for("Project", model="m", dataset=dataset)]
+            )
+        ) == len(ROWS)
     ended = [finish(client, job.id) for job in listed(client, "jobs")]
     assert jobs <= {job.id for job in ended}
     assert all(job.state == SUCCEEDED or "died 3 times" in job.error for job in ended)
     versions = {job.model for job in ended} - {""}
-    assert models - {""} <= versions and len(versions) == len(listed(client, "models", name="m")) + 1
+    assert (
+        models - {""} <= versions and len(versions) == len(listed(client, "models", name="m")) + 1
+    )
     assert all(client.model(version).project(ROWS).equals(expected) for version in versions)
     until(lambda: len(stored_files(server.home)) == len(present) + len(versions))
 
@@ -88,7 +104,12 @@ def test_many_clients_get_right_answers_in_steady_memory(serve):
     server = serve("--cache 8MiB")
     server.client.upload(ROWS, "rows")
     shapes = [[3, 2], [4, 4]]
-    answers = [server.client.run("rows", model_name="m", som={"map": shape}, progress=False).model.project(ROWS) for shape in shapes]
+    answers = [
+        server.client.run("rows", model_name="m", som={"map": shape}, progress=False).model.project(
+            ROWS
+        )
+        for shape in shapes
+    ]
     done = threading.Event()
 
     def work(number):
@@ -98,7 +119,9 @@ def test_many_clients_get_right_answers_in_steady_memory(serve):
                 return step
             which = chance.randrange(2)
             if (action := chance.randrange(8)) == 0:
-                result = client.run(ROWS, model_name=name, som={"map": shapes[which]}, progress=False)
+                result = client.run(
+                    ROWS, model_name=name, som={"map": shapes[which]}, progress=False
+                )
                 assert client.model(name).project(ROWS).equals(answers[which])
                 client.call("DeleteModel", model=name)
                 client.call("DeleteJob", id=result.job)
@@ -109,7 +132,12 @@ def test_many_clients_get_right_answers_in_steady_memory(serve):
             elif action == 2:
                 client.call("DeleteDataset", id=client.upload(ROWS))
             elif action == 3:
-                client.call("DeleteModel", model=client.run("rows", model_name="m", som={"map": shapes[which]}, progress=False).model.name)
+                client.call(
+                    "DeleteModel",
+                    model=client.run(
+                        "rows", model_name="m", som={"map": shapes[which]}, progress=False
+                    ).model.name,
+                )
             else:
                 answer = client.model("m").project(ROWS)
                 assert any(answer.equals(one) for one in answers)
@@ -121,7 +149,9 @@ def test_many_clients_get_right_answers_in_steady_memory(serve):
             time.sleep(60 if LONG else 1)
             memory.append(server.memory())
         done.set()
-    print("steps", sum(worker.result() for worker in workers), "MB", [size >> 20 for size in memory])
+    print(
+        "steps", sum(worker.result() for worker in workers), "MB", [size >> 20 for size in memory]
+    )
     assert SANITIZED or max(memory[5:]) < max(memory[:5]) + (25 << 20)
     assert len(stored_files(server.home)) == 3
 
@@ -145,7 +175,10 @@ def test_table_of_four_times_the_memory_trains_to_the_same_model(cli):
         cli(f"train som big.npy --name {name} --map 6x6 --epochs 3 --threads 2", **options)
     assert cli("models export capped") == cli("models export free")
     cli("datasets upload big.npy --name big", preexec_fn=limited(DATA=cap))
-    assert cli("project capped datasets/big --threads 2", preexec_fn=limited(DATA=cap)).count(b"\n") == len(rows) + 1
+    assert (
+        cli("project capped datasets/big --threads 2", preexec_fn=limited(DATA=cap)).count(b"\n")
+        == len(rows) + 1
+    )
 
 
 def test_every_job_has_one_result_while_replicas_and_the_database_fail(serve, postgres):
@@ -153,7 +186,15 @@ def test_every_job_has_one_result_while_replicas_and_the_database_fail(serve, po
     replicas = [serve("--lease 1 --checkpoint 0.1", settings) for _ in range(3)]
     watcher = serve("--jobs 0", settings).client
     watcher.upload(ROWS, "rows")
-    jobs = [create(replicas[i % 3].client, model_name=f"m{i}", epochs=30 if SANITIZED else 600, som={"map": [20, 20]}) for i in range(200)]
+    jobs = [
+        create(
+            replicas[i % 3].client,
+            model_name=f"m{i}",
+            epochs=30 if SANITIZED else 600,
+            som={"map": [20, 20]},
+        )
+        for i in range(200)
+    ]
 
     def watch(job):
         while True:

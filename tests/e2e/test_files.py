@@ -18,7 +18,13 @@ def text(frame, **options):
 
 
 def grouped(frame, style):
-    return frame.apply(lambda column: column if column.dtype == object else column.map(lambda x: "" if np.isnan(x) else f"{x:,.2f}".translate(style)))
+    return frame.apply(
+        lambda column: (
+            column
+            if column.dtype == object
+            else column.map(lambda x: "" if np.isnan(x) else f"{x:,.2f}".translate(style))
+        )
+    )
 
 
 FORMS = {
@@ -37,7 +43,9 @@ FORMS = {
     "empty columns": lambda f: text(f).replace("\n", ",,\n"),
     "stray spaces": lambda f: text(f).replace(",", " , "),
     "row numbers": lambda f: f.to_csv(),
-    "r row names": lambda f: f.set_axis((f.index + 1).astype(str)).to_csv(quoting=csv.QUOTE_NONNUMERIC, na_rep="NA"),
+    "r row names": lambda f: f.set_axis((f.index + 1).astype(str)).to_csv(
+        quoting=csv.QUOTE_NONNUMERIC, na_rep="NA"
+    ),
     "no header": lambda f: text(f, header=False),
     "gzip": lambda f: gzip.compress(text(f).encode()),
     "xlsx": writers.xlsx,
@@ -46,7 +54,10 @@ FORMS = {
     "pak": writers.pak,
     "fcs": writers.fcs,
     "npy": lambda f: writers.npy(writers.numbers(f).to_numpy(">f8").copy("F")),
-} | {f"gap as {word}": lambda f, word=word: text(f, na_rep=word) for word in ("n/a", "NaN", "NULL", "#N/A", "?")}
+} | {
+    f"gap as {word}": lambda f, word=word: text(f, na_rep=word)
+    for word in ("n/a", "NaN", "NULL", "#N/A", "?")
+}
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -78,7 +89,7 @@ def test_formats_with_keys_or_labels(cli, frame, write):
     "content, words",
     [
         ("a,b\n1,2\n3,n.a.\n4,5\n7,1", ['line 3, column "b"', "--missing"]),
-        ('a;b\n1,234;5\n2,500;7\n', ["1,234", "--decimal"]),
+        ("a;b\n1,234;5\n2,500;7\n", ["1,234", "--decimal"]),
         ("a,b\n1,2\n3,4,5\n6,7\n", ["line 3"]),
         ('a,b\n1,2\n"3,4\n', ["quote"]),
         ("é,b\n1,2\n".encode("latin-1"), ["--encoding"]),
@@ -94,10 +105,24 @@ def test_unclear_file_gets_a_message_that_names_the_cause(cli, content, words):
 
 def test_options_overrule(cli):
     content = "skip|this\né|b\n1,234|-9\n".encode("windows-1252")
-    assert cli("read - --skip 1 --delimiter '|' --decimal , --missing -9 --encoding windows-1252 --header yes", content).decode() == "é,b\n1.234,\n"
+    assert (
+        cli(
+            "read - --skip 1 --delimiter '|' --decimal , --missing -9 --encoding windows-1252 --header yes",
+            content,
+        ).decode()
+        == "é,b\n1.234,\n"
+    )
 
 
-@pytest.mark.parametrize("write", [writers.xlsx, writers.fcs, lambda f: writers.npy(writers.numbers(f).to_numpy()), lambda f: gzip.compress(text(f).encode())])
+@pytest.mark.parametrize(
+    "write",
+    [
+        writers.xlsx,
+        writers.fcs,
+        lambda f: writers.npy(writers.numbers(f).to_numpy()),
+        lambda f: gzip.compress(text(f).encode()),
+    ],
+)
 def test_truncated_file_is_refused(cli, frame, write):
     content = write(frame)
     Path("file").write_bytes(content[: len(content) * 2 // 3])
@@ -106,9 +131,17 @@ def test_truncated_file_is_refused(cli, frame, write):
 
 def test_small_file_that_claims_or_unpacks_to_a_huge_size_is_refused(cli, frame):
     workbook = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(writers.xlsx(frame))) as source, zipfile.ZipFile(workbook, "w", zipfile.ZIP_DEFLATED) as target:
+    with (
+        zipfile.ZipFile(io.BytesIO(writers.xlsx(frame))) as source,
+        zipfile.ZipFile(workbook, "w", zipfile.ZIP_DEFLATED) as target,
+    ):
         for name in source.namelist():
-            target.writestr(name, source.read(name).replace(b"<sheetData>", b"<sheetData>" + b" " * (400 << 20) * ("sheet1" in name)))
+            target.writestr(
+                name,
+                source.read(name).replace(
+                    b"<sheetData>", b"<sheetData>" + b" " * (400 << 20) * ("sheet1" in name)
+                ),
+            )
     for content in (
         writers.npy(np.ones((2, 2))).replace(b"(2, 2), }" + b" " * 12, b"(99999999999, 999), }"),
         writers.fcs(frame, **{"$TOT": 10**12}),
@@ -127,7 +160,10 @@ def test_several_files_are_one_table_and_results_can_name_them(cli, frame):
     cli("train som a.csv b.csv --name parts")
     cli("train som rows.csv --name whole")
     np.testing.assert_allclose(cli.codebook("parts"), cli.codebook("whole"), atol=1e-5)
-    assert cli.table("project parts a.csv b.csv --keep file").file.value_counts().to_dict() == {"a.csv": 50, "b.csv": 70}
+    assert cli.table("project parts a.csv b.csv --keep file").file.value_counts().to_dict() == {
+        "a.csv": 50,
+        "b.csv": 70,
+    }
     frame.drop(columns="x0").to_csv("c.csv", index=False)
     assert "c.csv" in cli.error("train som a.csv c.csv")
 
@@ -137,12 +173,20 @@ def test_formula_stays_text_in_results_but_not_in_calls(serve, frame):
     frame["kind"] = frame.kind.map({"a": "=1+1", "b": "-", "c": "-2.5"})
     server.cli("train lvq - --label kind --name m", frame)
     out = server.cli("classify m -", frame[:3])
-    assert [line.split(",")[0] for line in out.decode().splitlines()] == ["label", "'=1+1", "-", "-2.5"]
+    assert [line.split(",")[0] for line in out.decode().splitlines()] == [
+        "label",
+        "'=1+1",
+        "-",
+        "-2.5",
+    ]
     assert server.client.model("m").classify(frame[:1]).label[0] == "=1+1"
     assert server.cli.json("evaluate m -", frame[:3].replace("=1+1", "'=1+1"))["accuracy"] == 1
 
 
-@pytest.mark.parametrize("format, kind", [("cod", "som --map 4x6 --toroid"), ("cod", "lvq"), ("wts", "som --map 5x3 --lattice rect")])
+@pytest.mark.parametrize(
+    "format, kind",
+    [("cod", "som --map 4x6 --toroid"), ("cod", "lvq"), ("wts", "som --map 5x3 --lattice rect")],
+)
 def test_codebook_round_trip_keeps_every_answer(cli, frame, format, kind):
     cli(f"train {kind} rows.csv --label kind --name m")
     cli(f"models export m -o m.{format}")
@@ -152,7 +196,10 @@ def test_codebook_round_trip_keeps_every_answer(cli, frame, format, kind):
 
 
 def test_foreign_codebook_serves_unscaled_without_novelty(cli):
-    cli("models import - --format cod --name m", "# made elsewhere\n2 rect 2 1 bubble\n0 0 #\n10 10 far\n")
+    cli(
+        "models import - --format cod --name m",
+        "# made elsewhere\n2 rect 2 1 bubble\n0 0 #\n10 10 far\n",
+    )
     answers = cli.table("project m -", "7,6\n")
     assert (answers.unit[0], answers.distance[0]) == (1, 5) and answers.novelty.isna().all()
     assert cli.table("classify m -", "1,1\n").label[0] == "#"
@@ -198,7 +245,10 @@ def test_public_files_have_their_values(cli, data):
     assert set(cli.table(f"read {data}/tables/credit.a.arff").iloc[:, -1]) == {"+", "-"}
     assert "--sheet" in cli.run(f"read {data}/tables/datasets.xlsx")[2]
     assert cli.json(f"train som {data}/esom/rgbs.lrn")["features"] == 3
-    pd.testing.assert_frame_equal(cli.table(f"read {data}/tables/penguins_raw.csv"), pd.read_csv(data / "tables/penguins_raw.csv"))
+    pd.testing.assert_frame_equal(
+        cli.table(f"read {data}/tables/penguins_raw.csv"),
+        pd.read_csv(data / "tables/penguins_raw.csv"),
+    )
 
 
 def test_csv_spectrum(cli, data):
@@ -213,9 +263,15 @@ def test_csv_spectrum(cli, data):
 def test_fcs_files(cli, data):
     for name, expected in json.loads((data / "fcs/expected.json").read_text()).items():
         first = expected.get("first_rows") or expected["second_data_set_first_rows"]
-        rows = cli.table(f"read {data}/fcs/{name} --raw --sheet {1 if 'first_rows' in expected else 2}")
+        rows = cli.table(
+            f"read {data}/fcs/{name} --raw --sheet {1 if 'first_rows' in expected else 2}"
+        )
         np.testing.assert_allclose(rows[: len(first)], first, rtol=1e-6, err_msg=name)
-    np.testing.assert_allclose(cli.table(f"read {data}/fcs/data1.fcs"), np.load(data / "fcs/data1_preprocessed.npy"), rtol=1e-6)
+    np.testing.assert_allclose(
+        cli.table(f"read {data}/fcs/data1.fcs"),
+        np.load(data / "fcs/data1_preprocessed.npy"),
+        rtol=1e-6,
+    )
 
 
 def test_fcs_is_compensated_by_its_own_matrix(cli, frame):

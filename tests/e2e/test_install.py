@@ -39,6 +39,11 @@ def test_installed_programs_libraries_and_completion_work(serve, frame, tmp_path
     Path("user.cc").write_text(PROGRAM)
     Path("CMakeLists.txt").write_text(PROJECT)
     shell(f"cmake -B out -G Ninja -DCMAKE_PREFIX_PATH={tmp_path}/root && ninja -C out")
-    assert shell(f"out/user {serve().address} {frame.x0[1]} {frame.x1[1]} {frame.x2[1]}") == frame.kind[1]
-    complete = ". root/share/bash-completion/completions/somkit; COMP_WORDS=(somkit train l); COMP_CWORD=2"
+    assert (
+        shell(f"out/user {serve().address} {frame.x0[1]} {frame.x1[1]} {frame.x2[1]}")
+        == frame.kind[1]
+    )
+    complete = (
+        ". root/share/bash-completion/completions/somkit; COMP_WORDS=(somkit train l); COMP_CWORD=2"
+    )
     assert shell(f"{complete}; _somkit; echo ${{COMPREPLY[@]}}") == "lvq\n"

@@ -15,8 +15,13 @@ def split(request, cli):
     if request.param == "letter":
         rows = request.getfixturevalue("letter").rename(columns={"lettr": "class"})
         return rows[:16_000], rows[16_000:], 520, 0.965
-    file, count, accuracy = {"texture": ("texture.dat", 55, 0.995), "waveform": ("waveform5000.arff", 15, 0.845)}[request.param]
-    rows = cli.table(f"read {request.getfixturevalue('data')}/tables/{file}").rename(columns={"f41": "class"})
+    file, count, accuracy = {
+        "texture": ("texture.dat", 55, 0.995),
+        "waveform": ("waveform5000.arff", 15, 0.845),
+    }[request.param]
+    rows = cli.table(f"read {request.getfixturevalue('data')}/tables/{file}").rename(
+        columns={"f41": "class"}
+    )
     return rows[::2], rows[1::2], count, accuracy
 
 
@@ -42,7 +47,10 @@ def test_classic_variant_matches_r(cli, letter, variant):
     values = writers.numbers(letter)
     rows = ((values - values.mean()) / values.std()).assign(kind=letter.lettr)
     rows.to_csv("rows.csv", index=False)
-    cli("train lvq - --label kind --name start --variant lvq1 --epochs 1 --prototypes 260 --scale none", rows[:16_000])
+    cli(
+        "train lvq - --label kind --name start --variant lvq1 --epochs 1 --prototypes 260 --scale none",
+        rows[:16_000],
+    )
     Path("start.cod").write_bytes(cli("models export start --format cod"))
     cli(f"train lvq - --label kind --name m --variant {variant} --init start", rows[:16_000])
     theirs = r_table(f"""library(class); set.seed(1); rows <- read.csv('rows.csv', stringsAsFactors=TRUE)
@@ -50,7 +58,9 @@ def test_classic_variant_matches_r(cli, letter, variant):
         own <- 1:16000; x <- as.matrix(rows[1:16])
         fit <- {variant}(x[own,], rows$kind[own], list(x=as.matrix(start[1:16]), cl=start$V17), niter=160000)
         write.csv(data.frame(accuracy=mean(lvqtest(fit, x[-own,]) == rows$kind[-own])))""")
-    assert cli.json("evaluate m -", rows[16_000:])["accuracy"] == pytest.approx(theirs.accuracy[0], abs=0.02)
+    assert cli.json("evaluate m -", rows[16_000:])["accuracy"] == pytest.approx(
+        theirs.accuracy[0], abs=0.02
+    )
 
 
 def test_evaluate_agrees_with_scikit_learn(cli):
@@ -58,10 +68,14 @@ def test_evaluate_agrees_with_scikit_learn(cli):
     rows = cli("generate waveform --seed 2")
     answers = cli.table("classify m - --keep class", rows)
     result = cli.json("evaluate m -", rows)["result"]
-    precision, recall, _, _ = metrics.precision_recall_fscore_support(answers["class"], answers.label)
+    precision, recall, _, _ = metrics.precision_recall_fscore_support(
+        answers["class"], answers.label
+    )
     assert [row["precision"] for row in result] == pytest.approx(precision)
     assert [row["recall"] for row in result] == pytest.approx(recall)
-    assert [[row[f"as {other['class']}"] for other in result] for row in result] == metrics.confusion_matrix(answers["class"], answers.label).tolist()
+    assert [
+        [row[f"as {other['class']}"] for other in result] for row in result
+    ] == metrics.confusion_matrix(answers["class"], answers.label).tolist()
 
 
 def test_starts_from_a_map_copes_with_gaps_and_learns_relevance(cli):
@@ -78,7 +92,12 @@ def test_starts_from_a_map_copes_with_gaps_and_learns_relevance(cli):
 
 
 def test_labels_and_kept_cells_stay_as_written(cli):
-    text = "id,x,code\n" + "".join(f"90071992547409{i:02}3,{i % 2 * 9 + i / 99},{['007', '7.50'][i % 2]}\n" for i in range(20))
+    text = "id,x,code\n" + "".join(
+        f"90071992547409{i:02}3,{i % 2 * 9 + i / 99},{['007', '7.50'][i % 2]}\n" for i in range(20)
+    )
     cli("train lvq - --label code --name m", text)
     lines = cli("classify m - --keep id", text).decode().splitlines()
-    assert [line.rpartition(",")[0] for line in lines[1:3]] == ["90071992547409003,007", "90071992547409013,7.50"]
+    assert [line.rpartition(",")[0] for line in lines[1:3]] == [
+        "90071992547409003,007",
+        "90071992547409013,7.50",
+    ]

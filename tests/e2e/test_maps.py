@@ -8,7 +8,21 @@ import pytest
 import writers
 from scipy.spatial.distance import cdist
 
-KINDS = ["som", "som --mode online", "som --clusters auto", "som --distance manhattan --neighborhood bubble", "wsom", "wsom --variant gradient", "lvq", "lvq --variant glvq", "lvq --variant lvq3", "pca", "afn", "sammon", "mds"]
+KINDS = [
+    "som",
+    "som --mode online",
+    "som --clusters auto",
+    "som --distance manhattan --neighborhood bubble",
+    "wsom",
+    "wsom --variant gradient",
+    "lvq",
+    "lvq --variant glvq",
+    "lvq --variant lvq3",
+    "pca",
+    "afn",
+    "sammon",
+    "mds",
+]
 
 
 @pytest.mark.parametrize("command", [f"train {kind}" for kind in KINDS] + ["cluster"])
@@ -55,7 +69,16 @@ def test_reported_quality_is_that_of_the_exported_codebook(cli, frame, shape):
 
 
 @pytest.mark.parametrize("kind", ["som", "som --mode online", "wsom"])
-@pytest.mark.parametrize("rows, options", [("1,2\n3,5\n4,1", "--epochs 1"), ("1,2\n3,5", "--map 1x1"), ("1,2", ""), ("1,2\n3,5", "--map 9x9"), ("1,2\n" * 20, "")])
+@pytest.mark.parametrize(
+    "rows, options",
+    [
+        ("1,2\n3,5\n4,1", "--epochs 1"),
+        ("1,2\n3,5", "--map 1x1"),
+        ("1,2", ""),
+        ("1,2\n3,5", "--map 9x9"),
+        ("1,2\n" * 20, ""),
+    ],
+)
 def test_tiny_inputs_give_finite_models(cli, kind, rows, options):
     cli(f"train {kind} - --name m --columns a,b {options}", "a,b\n" + rows)
     assert np.isfinite(cli.codebook("m")).all(axis=None)
@@ -70,14 +93,20 @@ def test_constant_column_adds_nothing_and_exports_as_it_was(cli):
 
 def test_cosine_winner_ignores_length(cli):
     Path("start.csv").write_text("a,b\n10,0\n0.6,0.8\n")
-    summary = cli.json("train som - --name m --map 2 --init start.csv --distance cosine --radius 0 --epochs 1 --columns a,b", "a,b\n1,0")
+    summary = cli.json(
+        "train som - --name m --map 2 --init start.csv --distance cosine --radius 0 --epochs 1 --columns a,b",
+        "a,b\n1,0",
+    )
     np.testing.assert_allclose(cli.codebook("m"), [[1, 0], [0.6, 0.8]], atol=1e-6)
     assert summary["quantization_error"] == 0
     assert cli.table("project m -", "a,b\n1,0\n30,40").unit.tolist() == [0, 1]
 
 
 def test_outliers_use_up_no_cluster(cli):
-    rows = np.random.default_rng(0).normal(size=(203, 4)) + np.repeat([0, 8, 1000], [100, 100, 3])[:, None]
+    rows = (
+        np.random.default_rng(0).normal(size=(203, 4))
+        + np.repeat([0, 8, 1000], [100, 100, 3])[:, None]
+    )
     cli("train som - --name m --clusters 2", writers.npy(rows))
     clusters = cli.table("project m -", writers.npy(rows)).cluster
     assert clusters[:100].nunique() == clusters[100:200].nunique() == 1
@@ -106,7 +135,9 @@ def test_stored_transform_and_gap_marker_apply_once(cli, frame):
     plain = np.arcsinh(raw.replace(-200, np.nan) / 150)
     cli("train som - --name raw --asinh 150 --missing -200", raw)
     cli("train som - --name plain", plain)
-    np.testing.assert_allclose(cli.table("project raw -", raw), cli.table("project plain -", plain), atol=1e-4)
+    np.testing.assert_allclose(
+        cli.table("project raw -", raw), cli.table("project plain -", plain), atol=1e-4
+    )
     np.testing.assert_allclose(cli.codebook("raw"), 150 * np.sinh(cli.codebook("plain")), atol=1e-2)
 
 
@@ -122,7 +153,9 @@ def test_weight_counts_as_repeated_rows(cli, frame):
 def test_categories_are_one_hot_and_an_unseen_one_is_a_gap(cli, frame):
     cli("train som rows.csv --name m --columns x0,kind")
     assert list(cli.codebook("m")) == ["x0", "kind=a", "kind=b", "kind=c"]
-    answers = cli.table("project m - --impute", f"x0,kind\n{frame.x0[0]},new\n{frame.x0[0]},\n,\n,b")
+    answers = cli.table(
+        "project m - --impute", f"x0,kind\n{frame.x0[0]},new\n{frame.x0[0]},\n,\n,b"
+    )
     assert answers.unit[0] == answers.unit[1]
     assert answers.x0[3] == pytest.approx(frame.x0[frame.kind == "b"].mean(), abs=2)
     assert answers.iloc[2].isna().all()
@@ -132,12 +165,18 @@ def test_continuing_keeps_the_lattice_and_starts_at_the_final_radius(cli, frame)
     first = cli.json("train som rows.csv --name m --map 5x4 --toroid")
     second = cli.json("train som rows.csv --name m --init m")
     spec = cli.json("models show m")["spec"]["som"]
-    assert (spec["map"], spec["toroid"], spec["radius"]) == ([5, 4], True, {"start": 0.6, "end": 0.6})
+    assert (spec["map"], spec["toroid"], spec["radius"]) == (
+        [5, 4],
+        True,
+        {"start": 0.6, "end": 0.6},
+    )
     assert second["quantization_error"] <= first["quantization_error"] * 1.02
 
 
 def test_no_peer_is_better_on_both_errors_of_texture(cli, data):
-    summary = cli.json(f"train som {data}/tables/texture.dat --label f41 --map 20x20 --lattice rect")
+    summary = cli.json(
+        f"train som {data}/tables/texture.dat --label f41 --map 20x20 --lattice rect"
+    )
     for peer in [(1.152, 0.054), (1.124, 0.065), (1.031, 0.116), (0.980, 0.301)]:
         assert summary["quantization_error"] < peer[0] or summary["topographic_error"] < peer[1]
 
@@ -161,7 +200,9 @@ def test_gaps_in_a_fifth_of_texture_cost_little_and_are_imputed_well(cli, data):
 
 
 def test_novelty_flags_and_names_a_faulty_sensor(cli, data):
-    rows = writers.numbers(cli.table(f"read {data}/tables/AirQualityUCI.csv --missing -200")).sample(frac=1, random_state=0)
+    rows = writers.numbers(
+        cli.table(f"read {data}/tables/AirQualityUCI.csv --missing -200")
+    ).sample(frac=1, random_state=0)
     cli("train som - --name m", rows[:6000])
     rest = rows[6000:].reset_index(drop=True)
     assert (cli.table("project m -", rest).novelty > 0.99).mean() <= 0.02

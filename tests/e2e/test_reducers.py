@@ -16,13 +16,19 @@ def texture(cli, data):
 @pytest.mark.parametrize("shape", [(5000, 30), (3000, 600), (60, 200_000)])
 def test_pca_agrees_with_a_singular_value_decomposition(cli, shape):
     random = np.random.default_rng(0)
-    rows = (random.normal(size=(shape[0], 6)) * [9, 7, 5, 3, 2, 1]) @ random.normal(size=(6, shape[1]))
+    rows = (random.normal(size=(shape[0], 6)) * [9, 7, 5, 3, 2, 1]) @ random.normal(
+        size=(6, shape[1])
+    )
     rows = (rows + random.normal(50, 1, shape)).astype(np.float32)
     summary = cli.json("train pca - --name m --dims 4 --scale none", writers.npy(rows))
     left, values, _ = np.linalg.svd(rows - rows.mean(0, float), full_matrices=False)
     ours = cli.table("project m -", writers.npy(rows))
-    np.testing.assert_allclose(abs(ours), abs(left[:, :4] * values[:4]), atol=1e-4 * abs(ours).max(axis=0).max())
-    assert summary["explained_variance"] == pytest.approx((values[:4] ** 2).sum() / (values**2).sum(), 1e-5)
+    np.testing.assert_allclose(
+        abs(ours), abs(left[:, :4] * values[:4]), atol=1e-4 * abs(ours).max(axis=0).max()
+    )
+    assert summary["explained_variance"] == pytest.approx(
+        (values[:4] ** 2).sum() / (values**2).sum(), 1e-5
+    )
 
 
 @pytest.mark.parametrize("shape, least", [("625", 0.93), ("25x25", 0.90)])
@@ -44,7 +50,11 @@ def test_stress_is_low_on_training_rows_and_on_new_ones(cli, texture, kind, most
         true = pdist((rows / texture[0].std(ddof=0)).drop(columns="f41"))
         errors = (pdist(cli.table("project m -", rows)) - true)[true > 0] ** 2
         true = true[true > 0]
-        stress.append(np.sqrt(errors.sum() / (true**2).sum()) if kind == "mds" else (errors / true).sum() / true.sum())
+        stress.append(
+            np.sqrt(errors.sum() / (true**2).sum())
+            if kind == "mds"
+            else (errors / true).sum() / true.sum()
+        )
     assert reported == pytest.approx(stress[0], 1e-3)
     assert stress[0] <= most and stress[1] <= 1.05 * stress[0]
 
@@ -65,8 +75,13 @@ def test_chain_is_one_model_that_takes_raw_rows(cli, frame):
     reduced = cli.table("project flat rows.csv --keep kind")
     cli("train som - --scale none --label kind --name plain", reduced)
     cli("models delete flat")
-    np.testing.assert_allclose(cli.table("project chain rows.csv"), cli.table("project plain -", reduced), atol=1e-4)
-    assert cli.json("evaluate chain rows.csv")["accuracy"] == cli.json("evaluate plain -", reduced)["accuracy"]
+    np.testing.assert_allclose(
+        cli.table("project chain rows.csv"), cli.table("project plain -", reduced), atol=1e-4
+    )
+    assert (
+        cli.json("evaluate chain rows.csv")["accuracy"]
+        == cli.json("evaluate plain -", reduced)["accuracy"]
+    )
 
 
 def test_compare_scores_chance_on_shuffled_labels(cli):
@@ -74,5 +89,8 @@ def test_compare_scores_chance_on_shuffled_labels(cli):
     true = cli.table("compare - --label kind --dims 1-2", rows)
     assert list(true) == ["method", "dims", "accuracy", "seconds"] and len(true) == 11
     assert true.accuracy[true.dims > 1].min() > 0.95
-    shuffled = cli.table("compare - --label kind --dims 1-2", rows.assign(kind=rows.kind.sample(frac=1, random_state=0).to_numpy()))
+    shuffled = cli.table(
+        "compare - --label kind --dims 1-2",
+        rows.assign(kind=rows.kind.sample(frac=1, random_state=0).to_numpy()),
+    )
     assert shuffled.accuracy.between(0.27, 0.40).all()

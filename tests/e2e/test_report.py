@@ -18,7 +18,13 @@ HOSTILE = "</script><b>"
 @pytest.fixture(scope="module")
 def browser():
     options = webdriver.ChromeOptions()
-    for argument in ("--headless=new", "--no-sandbox", "--disable-dev-shm-usage", "--disable-background-networking", "--window-size=1300,1000"):
+    for argument in (
+        "--headless=new",
+        "--no-sandbox",
+        "--disable-dev-shm-usage",
+        "--disable-background-networking",
+        "--window-size=1300,1000",
+    ):
         options.add_argument(argument)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as driver:
@@ -32,22 +38,40 @@ def show(browser):
     browser.get(Path("page.html").resolve().as_uri())
     assert browser.get_log("browser") == []
     events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
-    assert [event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent" and not event["params"]["request"]["url"].startswith("data:")] == [browser.current_url]
-    return {figure.find_element(By.TAG_NAME, "span").text: figure for figure in browser.find_elements(By.TAG_NAME, "figure")}
+    assert [
+        event["params"]["request"]["url"]
+        for event in events
+        if event["method"] == "Network.requestWillBeSent"
+        and not event["params"]["request"]["url"].startswith("data:")
+    ] == [browser.current_url]
+    return {
+        figure.find_element(By.TAG_NAME, "span").text: figure
+        for figure in browser.find_elements(By.TAG_NAME, "figure")
+    }
 
 
 def test_hovering_shows_a_units_values_and_names_stay_text(cli, frame, browser):
-    cli("train som - --label kind --name m --map 5x3 --lattice rect", frame.rename(columns={"x1": HOSTILE}).replace("a", "<img src=x>"))
+    cli(
+        "train som - --label kind --name m --map 5x3 --lattice rect",
+        frame.rename(columns={"x1": HOSTILE}).replace("a", "<img src=x>"),
+    )
     cli("report m -o page.html")
     figures = show(browser)
     assert HOSTILE in figures and not browser.find_elements(By.CSS_SELECTOR, "img, figure b")
-    webdriver.ActionChains(browser).move_to_element(figures["U-matrix"].find_element(By.TAG_NAME, "g")).perform()
-    tip = dict([cell.text for cell in row.find_elements(By.XPATH, "*")] for row in browser.find_elements(By.CSS_SELECTOR, "#tip tr"))
+    webdriver.ActionChains(browser).move_to_element(
+        figures["U-matrix"].find_element(By.TAG_NAME, "g")
+    ).perform()
+    tip = dict(
+        [cell.text for cell in row.find_elements(By.XPATH, "*")]
+        for row in browser.find_elements(By.CSS_SELECTOR, "#tip tr")
+    )
     assert tip["unit 7"] == "at 2, 1"
     for name, value in cli.codebook("m").iloc[7].items():
         assert float(tip[name]) == pytest.approx(value, 1e-3)
 
-    browser.execute_cdp_cmd("Page.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(Path.cwd())})
+    browser.execute_cdp_cmd(
+        "Page.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(Path.cwd())}
+    )
     figures["U-matrix"].find_element(By.TAG_NAME, "button").click()
     until(Path("U-matrix.svg").exists)
     assert ElementTree.parse("U-matrix.svg").getroot().tag == "{http://www.w3.org/2000/svg}svg"
@@ -56,7 +80,19 @@ def test_hovering_shows_a_units_values_and_names_stay_text(cli, frame, browser):
 @pytest.mark.parametrize(
     "command, titles",
     [
-        ("train som --clusters 3", {"U-matrix", "Hits", "Labels", "Clusters", "What defines each cluster", "Training curve", "Confusion matrix", "x0"}),
+        (
+            "train som --clusters 3",
+            {
+                "U-matrix",
+                "Hits",
+                "Labels",
+                "Clusters",
+                "What defines each cluster",
+                "Training curve",
+                "Confusion matrix",
+                "x0",
+            },
+        ),
         ("train som --map 50", {"U-matrix"}),
         ("train som --map 1x1", {"U-matrix"}),
         ("train wsom --map 3x3x2x2", {"U-matrix", "Relevance"}),
@@ -76,6 +112,9 @@ def test_each_kind_has_its_figures(cli, frame, browser, command, titles):
 
 
 def test_large_model_gives_a_small_page(cli, browser):
-    cli("train som - --name m --map 100x100 --epochs 1", writers.npy(np.random.default_rng(0).random((200, 400))))
+    cli(
+        "train som - --name m --map 100x100 --epochs 1",
+        writers.npy(np.random.default_rng(0).random((200, 400))),
+    )
     cli("report m -o page.html")
     assert Path("page.html").stat().st_size < 10e6 and "U-matrix" in show(browser)

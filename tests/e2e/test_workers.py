@@ -18,7 +18,9 @@ def no_leak_check(monkeypatch):
 
 def processes(home):
     """The launcher and the ranks, in that order."""
-    return subprocess.run(["pgrep", "-f", f"somkit-worker {home}"], capture_output=True).stdout.split()
+    return subprocess.run(
+        ["pgrep", "-f", f"somkit-worker {home}"], capture_output=True
+    ).stdout.split()
 
 
 @pytest.mark.parametrize("options", ["", "--after flat --toroid --map 6x4"])
@@ -37,7 +39,11 @@ def test_any_number_of_ranks_gives_the_local_map(cli, options):
 @pytest.mark.parametrize("end", ["cancel", "kill a rank", "kill the server"])
 def test_no_process_outlives_its_job(serve, frame, home, end):
     server = serve()
-    job = server.cli("train som rows.csv --epochs 1000000 --map 40x40 --workers 2 --detach").decode().strip()
+    job = (
+        server.cli("train som rows.csv --epochs 1000000 --map 40x40 --workers 2 --detach")
+        .decode()
+        .strip()
+    )
     server.await_epoch(job, 2)
     assert len(processes(home)) == 3
     if end == "cancel":
@@ -64,4 +70,6 @@ def test_job_on_ranks_resumes_after_a_restart(serve, frame):
 
 
 def test_operator_chooses_the_launcher(serve, frame):
-    assert "needs no-such-launcher" in serve("--launcher 'no-such-launcher {program}'").cli.error("train som rows.csv --workers 2")
+    assert "needs no-such-launcher" in serve("--launcher 'no-such-launcher {program}'").cli.error(
+        "train som rows.csv --workers 2"
+    )

@@ -32,7 +32,10 @@ def xlsx(frame, **options):
 
 
 def arff(frame):
-    head = "".join(f"@attribute '{name}' {'numeric' if name in numbers(frame) else '{a,b,c}'}\n" for name in frame)
+    head = "".join(
+        f"@attribute '{name}' {'numeric' if name in numbers(frame) else '{a,b,c}'}\n"
+        for name in frame
+    )
     body = frame.to_csv(index=False, header=False, na_rep="?")
     return f"% a comment\n@relation test\n{head}@data\n{body}".encode()
 
@@ -45,7 +48,10 @@ def lrn(frame):
 
 
 def libsvm(frame):
-    pairs = (" ".join(f"{i + 1}:{v}" for i, v in enumerate(row) if v) for row in numbers(frame).to_numpy())
+    pairs = (
+        " ".join(f"{i + 1}:{v}" for i, v in enumerate(row) if v)
+        for row in numbers(frame).to_numpy()
+    )
     return "".join(f"{i % 3} {line}\n" for i, line in enumerate(pairs)).encode()
 
 

@@ -21,7 +21,9 @@ def exported(format, *commands):
 
         def somkit(line, text=b""):
             command = [BUILD / "bin/somkit", *line.split()]
-            return subprocess.run(command, input=text, env={"SOMKIT_HOME": home}, capture_output=True, check=True).stdout
+            return subprocess.run(
+                command, input=text, env={"SOMKIT_HOME": home}, capture_output=True, check=True
+            ).stdout
 
         for command in commands:
             somkit(f"{command} - --name m", writers.blobs(60).to_csv(index=False).encode())
@@ -29,17 +31,40 @@ def exported(format, *commands):
 
 
 def seeds():
-    others = ["train pca", "train som --after m --map 3", "train afn --hidden 2", "train sammon --hidden 2", "train mds", "train wsom --map 2x2", "cluster"]
+    others = [
+        "train pca",
+        "train som --after m --map 3",
+        "train afn --hidden 2",
+        "train sammon --hidden 2",
+        "train mds",
+        "train wsom --map 2x2",
+        "cluster",
+    ]
     models = list(exported("somkit", MAP, LVQ, *others))
     return {
-        "delimited": [FRAME.to_csv(sep=sep, decimal=mark).encode() for sep, mark in (",.", ";,", "\t.", " .")]
-        + [b'\xef\xbb\xbfTitle\r\n\r\na;"b ""c"""\r\n1.234,5;NA\r\n\'=1;2\r\n', "a,b\n1,2\n".encode("utf-16")],
-        "arff": [writers.arff(FRAME), b"@relation r\n@attribute a real\n@attribute b string\n@data\n{0 1, 1 'x'}\n"],
+        "delimited": [
+            FRAME.to_csv(sep=sep, decimal=mark).encode() for sep, mark in (",.", ";,", "\t.", " .")
+        ]
+        + [
+            b'\xef\xbb\xbfTitle\r\n\r\na;"b ""c"""\r\n1.234,5;NA\r\n\'=1;2\r\n',
+            "a,b\n1,2\n".encode("utf-16"),
+        ],
+        "arff": [
+            writers.arff(FRAME),
+            b"@relation r\n@attribute a real\n@attribute b string\n@data\n{0 1, 1 'x'}\n",
+        ],
         "lrn": [writers.lrn(FRAME)],
         "libsvm": [writers.libsvm(FRAME)],
         "pak": [writers.pak(FRAME), b"2 hexa 1 2 bubble\n1 x a weight=2\n3 4 #\n"],
-        "npy": [writers.npy(ARRAY.astype(kind, order=order)) for kind in ("f2", ">f8", "i4") for order in "CF"],
-        "fcs": [writers.fcs(FRAME, "<f4", SPILL="2,x0,x1,1,0.1,0.2,1"), writers.fcs(FRAME, ">u2", **{"$P1E": "4,1", "$P2G": 2})],
+        "npy": [
+            writers.npy(ARRAY.astype(kind, order=order))
+            for kind in ("f2", ">f8", "i4")
+            for order in "CF"
+        ],
+        "fcs": [
+            writers.fcs(FRAME, "<f4", SPILL="2,x0,x1,1,0.1,0.2,1"),
+            writers.fcs(FRAME, ">u2", **{"$P1E": "4,1", "$P2G": 2}),
+        ],
         "xlsx": [writers.xlsx(FRAME)],
         "cod": [*exported("cod", MAP, LVQ), b"2 rect 2 1 gaussian\n1 2 a\n3 4 b\n"],
         "wts": [*exported("wts", MAP), b"%1 2\n%2\n%1 1\n1 2\n3 4\n"],
@@ -55,7 +80,9 @@ def fuzz(target, examples):
     options = [f"-max_total_time={sys.argv[1]}", "-timeout=20", f"-artifact_prefix={corpus}-"]
     with open(f"{corpus}.log", "w") as log:
         environment = os.environ | {"SOMKIT_FUZZ_TARGET": target}
-        code = subprocess.call([BUILD / "fuzz/bin/somkit-fuzz", *options, corpus], stderr=log, env=environment)
+        code = subprocess.call(
+            [BUILD / "fuzz/bin/somkit-fuzz", *options, corpus], stderr=log, env=environment
+        )
     print(f"{target}: {f'FAILED; see {log.name}' if code else 'no finding'}", flush=True)
     return code
 

@@ -63,7 +63,8 @@ Status LoadModel(const std::string& bytes) {
 }
 
 const std::map<std::string, Target> kTargets = {
-    {"delimited", [](const std::string& bytes) { return ReadInput(Input::Of("fuzz", bytes), {}, Checker()); }},
+    {"delimited",
+     [](const std::string& bytes) { return ReadInput(Input::Of("fuzz", bytes), {}, Checker()); }},
     {"arff", OfText(ReadArff)},
     {"lrn", OfText(ReadLrn)},
     {"libsvm", OfText(ReadLibsvm)},

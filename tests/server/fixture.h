@@ -1,4 +1,5 @@
-// A fresh store for each test, on SQLite and, if SOMKIT_TEST_POSTGRES names a server, on PostgreSQL.
+// A fresh store for each test, on SQLite and, if SOMKIT_TEST_POSTGRES names a server, on
+// PostgreSQL.
 #pragma once
 
 #include <cstdlib>
@@ -11,7 +12,8 @@ namespace somkit {
 class OnEachDatabase : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    if (GetParam() == "postgres" && std::getenv("SOMKIT_TEST_POSTGRES") == nullptr) GTEST_SKIP() << "SOMKIT_TEST_POSTGRES is not set";
+    if (GetParam() == "postgres" && std::getenv("SOMKIT_TEST_POSTGRES") == nullptr)
+      GTEST_SKIP() << "SOMKIT_TEST_POSTGRES is not set";
     root_ = Path(testing::TempDir()) / Id::Fresh("somkit-test").str();
   }
   void TearDown() override { std::filesystem::remove_all(root_); }
@@ -22,10 +24,12 @@ class OnEachDatabase : public testing::TestWithParam<std::string> {
     StoreOptions options{.home = root_ / name};
     if (GetParam() != "postgres") return options;
     const std::string url = std::getenv("SOMKIT_TEST_POSTGRES");
-    EXPECT_TRUE(Must(Database::Open(url, std::chrono::seconds(5)))->Read([&](Sql& sql) {
-      sql.Run("CREATE SCHEMA " + name);
-      return OkStatus();
-    }).ok());
+    EXPECT_TRUE(Must(Database::Open(url, std::chrono::seconds(5)))
+                    ->Read([&](Sql& sql) {
+                      sql.Run("CREATE SCHEMA " + name);
+                      return OkStatus();
+                    })
+                    .ok());
     options.database = url + "?options=-csearch_path%3D" + name;
     return options;
   }
@@ -43,9 +47,10 @@ class OnEachDatabase : public testing::TestWithParam<std::string> {
   Path root_;
 };
 
-#define ON_EACH_DATABASE(Suite) \
-  using Suite = OnEachDatabase; \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("sqlite", "postgres"), [](const auto& one) { return one.param; })
+#define ON_EACH_DATABASE(Suite)                                              \
+  using Suite = OnEachDatabase;                                              \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("sqlite", "postgres"), \
+                           [](const auto& one) { return one.param; })
 
 inline Id Named(const std::string& text) { return Must(Id::Parse(text, "id")); }
 inline ModelRef Ref(const std::string& text) { return Must(ModelRef::Parse(text)); }

@@ -28,19 +28,25 @@ struct Running {
   }
 
   std::string Create(const std::string& spec) const {
-    return Must(client->Call(&Client::Jobs::CreateJob, Parse<v1::CreateJobRequest>("spec { dataset: 'rows' " + spec + " }"))).id();
+    return Must(client->Call(&Client::Jobs::CreateJob,
+                             Parse<v1::CreateJobRequest>("spec { dataset: 'rows' " + spec + " }")))
+        .id();
   }
   v1::Job Finish(const std::string& id) const {
     return Must(client->Watch(id, [](const v1::Job& /*job*/) { return OkStatus(); }));
   }
   void AwaitEpoch(const std::string& id, int64_t epoch) const {
     const auto until = [&](const v1::Job& job) {
-      return job.progress().phase() == "training" && job.progress().step() >= epoch ? absl::AbortedError("seen") : OkStatus();
+      return job.progress().phase() == "training" && job.progress().step() >= epoch
+                 ? absl::AbortedError("seen")
+                 : OkStatus();
     };
     EXPECT_EQ(client->Watch(id, until).status(), absl::AbortedError("seen"));
   }
   StatusOr<v1::PredictResponse> Project(const std::string& model) const {
-    return client->Call(&Client::Inference::Project, Parse<v1::PredictRequest>("model: '" + model + "' rows { dense { doubles: [0, 1, 0] } }"));
+    return client->Call(
+        &Client::Inference::Project,
+        Parse<v1::PredictRequest>("model: '" + model + "' rows { dense { doubles: [0, 1, 0] } }"));
   }
 
   std::unique_ptr<Server> server;
@@ -54,13 +60,16 @@ TEST_P(ServiceTest, RunsTwoJobsAtOnceWhileItAnswers) {
   for (const std::string& id : ids) running.AwaitEpoch(id, 2);
   EXPECT_EQ(Must(running.Project("map")).model(), "map@1");
   for (const std::string& id : ids) {
-    EXPECT_EQ(Must(running.client->Call(&Client::Jobs::GetJob, Naming<v1::GetJobRequest>(id))).state(), v1::JOB_STATE_RUNNING);
+    EXPECT_EQ(
+        Must(running.client->Call(&Client::Jobs::GetJob, Naming<v1::GetJobRequest>(id))).state(),
+        v1::JOB_STATE_RUNNING);
   }
 }
 
 TEST_P(ServiceTest, CancelFreesTheWorkerForEveryKindOfJob) {
   const Running running(NewStore(), /*workers=*/1);
-  for (const char* task : {"som {}", "som { mode: MODE_ONLINE }", "wsom {}", "afn {}", "sammon {}", "mds {}"}) {
+  for (const char* task :
+       {"som {}", "som { mode: MODE_ONLINE }", "wsom {}", "afn {}", "sammon {}", "mds {}"}) {
     const std::string id = running.Create(Cat("epochs: 1000000 model_name: 'never' ", task));
     running.AwaitEpoch(id, 1);
     Must(running.client->Call(&Client::Jobs::CancelJob, Naming<v1::CancelJobRequest>(id)));
@@ -74,7 +83,8 @@ TEST_P(ServiceTest, WatcherThatNeverReadsHoldsNothingUp) {
   const Running running(NewStore());
   const std::string id = running.Create("epochs: 200 som {}");
   const auto context = running.client->NewContext();
-  const auto idle = running.client->stub<Client::Jobs>().WatchJob(context.get(), Naming<v1::WatchJobRequest>(id));
+  const auto idle =
+      running.client->stub<Client::Jobs>().WatchJob(context.get(), Naming<v1::WatchJobRequest>(id));
   EXPECT_EQ(running.Finish(id).state(), v1::JOB_STATE_SUCCEEDED);
   context->TryCancel();
 }
@@ -89,7 +99,8 @@ TEST_P(ServiceTest, JobInterruptedByAShutdownEndsWithTheSameBits) {
   running = std::make_unique<Running>(store);
   running->Finish(running->Create(spec + "'plain'"));
   EXPECT_EQ(running->Finish(id).model(), "resumed@1");
-  EXPECT_EQ(Must(running->client->Export("resumed", v1::MODEL_FORMAT_SOMKIT)), Must(running->client->Export("plain", v1::MODEL_FORMAT_SOMKIT)));
+  EXPECT_EQ(Must(running->client->Export("resumed", v1::MODEL_FORMAT_SOMKIT)),
+            Must(running->client->Export("plain", v1::MODEL_FORMAT_SOMKIT)));
 }
 
 TEST_P(ServiceTest, ReplicasShareJobsAndModels) {
@@ -114,18 +125,25 @@ TEST_P(ServiceTest, UploadThatIsBrokenOffStoresNothing) {
   const Client in_process(running->server->InProcessChannel());
   for (int i = 0; i < 400; ++i) {
     const Client& client = i % 2 == 0 ? *running->client : in_process;
-    EXPECT_FALSE(client.Upload("", false, [&](const ChunkSink& sink) {
-      RETURN_IF_ERROR(TwoChunks(sink));
-      std::this_thread::sleep_for(std::chrono::microseconds(i * 5));
-      return Invalid("a bad line");
-    }).ok());
+    EXPECT_FALSE(client
+                     .Upload("", false,
+                             [&](const ChunkSink& sink) {
+                               RETURN_IF_ERROR(TwoChunks(sink));
+                               std::this_thread::sleep_for(std::chrono::microseconds(i * 5));
+                               return Invalid("a bad line");
+                             })
+                     .ok());
   }
-  const Status malformed = running->client->Upload("", false, [](const ChunkSink& sink) {
-    auto chunk = Parse<v1::Table>("columns { name: 'a' strings: 'fine' }");
-    RETURN_IF_ERROR(sink(chunk));
-    chunk.mutable_columns(0)->set_strings(0, "\xFF");
-    return sink(chunk);
-  }).status();
+  const Status malformed =
+      running->client
+          ->Upload("", false,
+                   [](const ChunkSink& sink) {
+                     auto chunk = Parse<v1::Table>("columns { name: 'a' strings: 'fine' }");
+                     RETURN_IF_ERROR(sink(chunk));
+                     chunk.mutable_columns(0)->set_strings(0, "\xFF");
+                     return sink(chunk);
+                   })
+          .status();
   EXPECT_TRUE(absl::IsInvalidArgument(malformed)) << malformed;
   running.reset();
   EXPECT_EQ(FilesOf(store).size(), 1);
@@ -138,7 +156,9 @@ TEST_P(ServiceTest, StreamKeepsItsVersionWhenTheModelIsRetrainedAndDeleted) {
   const auto stream = running.client->stub<Client::Inference>().StreamProject(context.get());
   const auto ask = [&] {
     v1::PredictResponse response;
-    EXPECT_TRUE(stream->Write(Parse<v1::PredictRequest>("model: 'map' rows { dense { doubles: [0, 1, 0] } }")) && stream->Read(&response));
+    EXPECT_TRUE(stream->Write(Parse<v1::PredictRequest>(
+                    "model: 'map' rows { dense { doubles: [0, 1, 0] } }")) &&
+                stream->Read(&response));
     return response.SerializeAsString();
   };
   const std::string before = ask();

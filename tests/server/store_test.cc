@@ -55,7 +55,8 @@ class FailingFiles : public FileSystem {
 
   class File : public WritableFile {
    public:
-    File(FailingFiles& files, State& state, std::unique_ptr<WritableFile> real) : files_(files), state_(state), real_(std::move(real)) {}
+    File(FailingFiles& files, State& state, std::unique_ptr<WritableFile> real)
+        : files_(files), state_(state), real_(std::move(real)) {}
     Status Append(Text bytes) override {
       const Status status = files_.Count();
       if (!status.ok()) bytes = bytes.substr(0, bytes.size() / 2);
@@ -77,7 +78,9 @@ class FailingFiles : public FileSystem {
 
   Status Count() {
     const int number = count_++;
-    return number == failing_ || (number > failing_ && !once_) ? absl::ResourceExhaustedError("disk full") : OkStatus();
+    return number == failing_ || (number > failing_ && !once_)
+               ? absl::ResourceExhaustedError("disk full")
+               : OkStatus();
   }
 
   int failing_;
@@ -86,9 +89,13 @@ class FailingFiles : public FileSystem {
   std::map<Path, State> written_;
 };
 
-v1::JobSpec Spec(const std::string& rest = "som {}") { return Parse<v1::JobSpec>("dataset: 'rows' model_name: 'map' " + rest); }
+v1::JobSpec Spec(const std::string& rest = "som {}") {
+  return Parse<v1::JobSpec>("dataset: 'rows' model_name: 'map' " + rest);
+}
 
-Outcome Compute(Store& store, const v1::JobSpec& spec) { return Must(RunJob(spec, {Must(store.datasets().Open(Named("rows")))}, {})); }
+Outcome Compute(Store& store, const v1::JobSpec& spec) {
+  return Must(RunJob(spec, {Must(store.datasets().Open(Named("rows")))}, {}));
+}
 
 Claim Take(Store& store) { return Must(store.jobs().Take()).value(); }
 
@@ -107,8 +114,10 @@ Status Workload(Store& store, std::set<std::string>& acknowledged) {
   for (const char* task : {"som {}", "cluster {}"}) {
     RETURN_IF_ERROR(store.jobs().Add(Spec(task), "").status());
     const Claim claim = Take(store);
-    for (const char* state : {"first", "second"}) RETURN_IF_ERROR(store.jobs().SaveCheckpoint(claim, state));
-    ASSIGN_OR_RETURN(const v1::Job job, store.jobs().Succeed(claim, Compute(store, claim.job.spec())));
+    for (const char* state : {"first", "second"})
+      RETURN_IF_ERROR(store.jobs().SaveCheckpoint(claim, state));
+    ASSIGN_OR_RETURN(const v1::Job job,
+                     store.jobs().Succeed(claim, Compute(store, claim.job.spec())));
     acknowledged.insert(job.model());
   }
   return OkStatus();
@@ -122,7 +131,8 @@ TEST_P(StoreTest, OpensWholeAfterAFailureAtAnyFileOperation) {
       const auto files = std::make_shared<FailingFiles>(failing, once);
       options.files = files;
       std::set<std::string> acknowledged;
-      if (const auto store = Store::Open(options); store.ok()) Workload(**store, acknowledged).IgnoreError();
+      if (const auto store = Store::Open(options); store.ok())
+        Workload(**store, acknowledged).IgnoreError();
       files->CutPower();
 
       options.files = std::make_shared<FileSystem>();
@@ -137,15 +147,19 @@ TEST_P(StoreTest, OpensWholeAfterAFailureAtAnyFileOperation) {
         EXPECT_EQ(table.rows(), 200);
       };
       const v1::ListDatasetsResponse datasets = Must(store->datasets().List({0, ""}));
-      for (const v1::Dataset& dataset : datasets.datasets()) read_all(Must(store->datasets().Open(Named(*present.insert(dataset.id()).first))));
+      for (const v1::Dataset& dataset : datasets.datasets())
+        read_all(Must(store->datasets().Open(Named(*present.insert(dataset.id()).first))));
       const v1::ListJobsResponse jobs = Must(store->jobs().List({0, ""}));
       for (const v1::Job& job : jobs.jobs()) {
         if (job.has_result()) read_all(Must(store->jobs().OpenResult(Named(job.id()))));
-        if (!job.model().empty()) referenced += present.insert(Must(store->models().Load(Ref(job.model()))).version).second ? 1 : 0;
+        if (!job.model().empty())
+          referenced +=
+              present.insert(Must(store->models().Load(Ref(job.model()))).version).second ? 1 : 0;
         if (HasEnded(job)) continue;
         const Claim claim = Take(*store);
         if (claim.checkpoint.empty()) continue;
-EXPECT_THAT(Cat(Must(store->blobs().Map(claim.checkpoint))->bytes()), testing::AnyOf("first", "second"));
+        EXPECT_THAT(Cat(Must(store->blobs().Map(claim.checkpoint))->bytes()),
+                    testing::AnyOf("first", "second"));
         ++referenced;
       }
       EXPECT_EQ(present, acknowledged);
@@ -178,10 +192,13 @@ TEST_P(StoreTest, RefusesADamagedFileByNameAndServesTheRest) {
   std::unique_ptr<Store> store = OpenWithRows(options);
   const v1::StoredModel model = Compute(*store, Spec()).model.value();
   Must(store->models().Add(Named("bad"), model));
-  for (const Path& file : FilesOf(options)) std::fstream(file, std::ios::in | std::ios::out).seekp(200) << "rot";
+  for (const Path& file : FilesOf(options))
+    std::fstream(file, std::ios::in | std::ios::out).seekp(200) << "rot";
   Must(store->models().Add(Named("good"), model));
-  EXPECT_THAT(store->models().Load(Ref("bad")).status().ToString(), HasSubstr("DATA_LOSS: model bad@1"));
-  EXPECT_THAT(Must(store->datasets().Open(Named("rows"))).read(0).status().ToString(), HasSubstr("DATA_LOSS: dataset rows"));
+  EXPECT_THAT(store->models().Load(Ref("bad")).status().ToString(),
+              HasSubstr("DATA_LOSS: model bad@1"));
+  EXPECT_THAT(Must(store->datasets().Open(Named("rows"))).read(0).status().ToString(),
+              HasSubstr("DATA_LOSS: dataset rows"));
   ASSERT_OK(store->models().Load(Ref("good")));
 }
 
@@ -222,7 +239,8 @@ TEST_P(StoreTest, GivesUpOnAJobAfterThreeDeathsButNotAfterCleanShutdowns) {
   for (int deaths = 1; deaths <= 3; ++deaths) {
     Take(*Must(Store::Open(options)));
     Must(store->jobs().Recover());
-    EXPECT_EQ(Must(store->jobs().Get(id)).state(), deaths < 3 ? v1::JOB_STATE_QUEUED : v1::JOB_STATE_FAILED);
+    EXPECT_EQ(Must(store->jobs().Get(id)).state(),
+              deaths < 3 ? v1::JOB_STATE_QUEUED : v1::JOB_STATE_FAILED);
   }
 }
 
@@ -255,7 +273,8 @@ TEST_P(StoreTest, SweepSparesFilesThatALiveProcessIsWriting) {
 TEST_P(StoreTest, ListsInPages) {
   const std::unique_ptr<Store> store = OpenWithRows(NewStore());
   std::vector<std::string> newest_first(12);
-  for (std::string& id : std::views::reverse(newest_first)) id = Must(store->jobs().Add(Spec(), "")).id();
+  for (std::string& id : std::views::reverse(newest_first))
+    id = Must(store->jobs().Add(Spec(), "")).id();
   std::vector<std::string> listed;
   std::string token;
   do {

@@ -12,9 +12,16 @@ import grpc
 import numpy as np
 from google.protobuf import descriptor_pb2, json_format, message_factory
 
-_FILES = descriptor_pb2.FileDescriptorSet.FromString((files(__package__) / "api.binpb").read_bytes()).file
+_FILES = descriptor_pb2.FileDescriptorSet.FromString(
+    (files(__package__) / "api.binpb").read_bytes()
+).file
 _CLASSES: dict[str, Any] = message_factory.GetMessages(_FILES)
-METHODS = {method.name: (service.name, method) for file in _FILES for service in file.service for method in service.method}
+METHODS = {
+    method.name: (service.name, method)
+    for file in _FILES
+    for service in file.service
+    for method in service.method
+}
 
 
 class Error(Exception):
@@ -43,7 +50,10 @@ def request_for(call: str, /, **fields: Any) -> Any:
 
 def stub(channel: grpc.Channel, call: str) -> Any:
     service, method = METHODS[call]
-    shape = "_".join("stream" if streams else "unary" for streams in (method.client_streaming, method.server_streaming))
+    shape = "_".join(
+        "stream" if streams else "unary"
+        for streams in (method.client_streaming, method.server_streaming)
+    )
     return getattr(channel, shape)(
         f"/somkit.v1.{service}/{call}",
         request_serializer=lambda request: request.SerializeToString(),
@@ -57,21 +67,34 @@ def set_options(target: Any, options: Mapping[str, Any]) -> None:
     for name, value in options.items():
         field = target.DESCRIPTOR.fields_by_name.get(name)
         if field is None:
-            raise Error(f"{name!r} is not an option of {target.DESCRIPTOR.name}", "INVALID_ARGUMENT")
+            raise Error(
+                f"{name!r} is not an option of {target.DESCRIPTOR.name}", "INVALID_ARGUMENT"
+            )
         if value is None:
             continue
         if isinstance(value, Mapping):
             set_options(getattr(target, name), value)
         elif field.message_type:
-            set_options(getattr(target, name), dict(zip(("start", "end"), np.broadcast_to(value, 2).tolist(), strict=True)))
+            set_options(
+                getattr(target, name),
+                dict(zip(("start", "end"), np.broadcast_to(value, 2).tolist(), strict=True)),
+            )
         elif field.enum_type:
-            words = {one.name.rpartition("_")[2].lower(): one.number for one in field.enum_type.values if one.number}
+            words = {
+                one.name.rpartition("_")[2].lower(): one.number
+                for one in field.enum_type.values
+                if one.number
+            }
             if value not in words:
-                raise Error(f"{name} must be one of {', '.join(words)}, not {value!r}", "INVALID_ARGUMENT")
+                raise Error(
+                    f"{name} must be one of {', '.join(words)}, not {value!r}", "INVALID_ARGUMENT"
+                )
             setattr(target, name, words[value])
         elif hasattr(getattr(target, name), "extend"):
             values = [value] if np.isscalar(value) else value
-            getattr(target, name).extend(map(str, values) if field.type == field.TYPE_STRING else values)
+            getattr(target, name).extend(
+                map(str, values) if field.type == field.TYPE_STRING else values
+            )
         else:
             setattr(target, name, value)
 

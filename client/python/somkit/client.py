@@ -31,7 +31,17 @@ class Client:
     The token defaults to SOMKIT_TOKEN. TLS is used beyond this machine, or if a file for it is named; `tls` overrules that.
     """
 
-    def __init__(self, address: str | None = None, *, token: str | None = None, tls_ca: File = None, client_cert: File = None, client_key: File = None, tls_name: str | None = None, tls: bool | None = None) -> None:
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        token: str | None = None,
+        tls_ca: File = None,
+        client_cert: File = None,
+        client_key: File = None,
+        tls_name: str | None = None,
+        tls: bool | None = None,
+    ) -> None:
         self.address = address
         self._token = token
         self._tls = (tls_ca, client_cert, client_key, tls_name, tls)
@@ -43,7 +53,14 @@ class Client:
             return connect(private_server(), None, None, None, None, tls=False)
         authority, certificate, key, name, tls = self._tls
         setting = os.environ.get
-        return connect(address, authority or setting("SOMKIT_TLS_CA"), certificate or setting("SOMKIT_CLIENT_CERT"), key or setting("SOMKIT_CLIENT_KEY"), name or setting("SOMKIT_TLS_NAME"), tls)
+        return connect(
+            address,
+            authority or setting("SOMKIT_TLS_CA"),
+            certificate or setting("SOMKIT_CLIENT_CERT"),
+            key or setting("SOMKIT_CLIENT_KEY"),
+            name or setting("SOMKIT_TLS_NAME"),
+            tls,
+        )
 
     def __deepcopy__(self, memo: object) -> "Client":
         return self
@@ -56,7 +73,10 @@ class Client:
         token = (self._token or os.environ.get("SOMKIT_TOKEN", "")).strip()
         stub = api.stub(self._channel, method)
         start = stub if api.METHODS[method][1].server_streaming else stub.future
-        return start(api.request_for(method, **fields) if requests is None else iter(requests), metadata=[("authorization", f"Bearer {token}")] if token else [])
+        return start(
+            api.request_for(method, **fields) if requests is None else iter(requests),
+            metadata=[("authorization", f"Bearer {token}")] if token else [],
+        )
 
     def call(self, method: str, requests: Iterable[Any] | None = None, /, **fields: Any) -> Any:
         """Any call with one response, as in call("GetJob", id=...)."""
@@ -67,7 +87,9 @@ class Client:
         finally:
             future.cancel()
 
-    def stream(self, method: str, requests: Iterable[Any] | None = None, /, **fields: Any) -> Iterator[Any]:
+    def stream(
+        self, method: str, requests: Iterable[Any] | None = None, /, **fields: Any
+    ) -> Iterator[Any]:
         """Any call that streams its responses."""
         responses = self._start(method, requests, fields)
         try:
@@ -81,12 +103,30 @@ class Client:
         self.call("GetModel", model=name)
         return Model(self, name)
 
-    def upload(self, rows: Rows, name: str = "", *, temporary: bool = False, extra: Mapping[str, ArrayLike] = {}) -> str:
+    def upload(
+        self,
+        rows: Rows,
+        name: str = "",
+        *,
+        temporary: bool = False,
+        extra: Mapping[str, ArrayLike] = {},
+    ) -> str:
         """Stores the rows as a dataset, and returns its id."""
-        requests = (api.message("UploadDatasetRequest", id=name, temporary=temporary, rows=chunk) for chunk in tables.chunks(rows, extra))
+        requests = (
+            api.message("UploadDatasetRequest", id=name, temporary=temporary, rows=chunk)
+            for chunk in tables.chunks(rows, extra)
+        )
         return str(self.call("UploadDataset", requests).id)
 
-    def run(self, rows: Rows | str, *, label: str | ArrayLike | None = None, weight: str | ArrayLike | None = None, progress: bool = True, **spec: Any) -> "Result":
+    def run(
+        self,
+        rows: Rows | str,
+        *,
+        label: str | ArrayLike | None = None,
+        weight: str | ArrayLike | None = None,
+        progress: bool = True,
+        **spec: Any,
+    ) -> "Result":
         """Runs a job on rows or on a dataset's id. Ctrl-C cancels it.
 
         `spec` has the fields of JobSpec, as in run(rows, label="species", compare={"dims": [1, 2]}).
@@ -104,7 +144,9 @@ class Client:
                     name += "_"
                 extra[name] = given
                 setattr(request.spec.data, role, name)
-        request.spec.dataset = rows if isinstance(rows, str) else self.upload(rows, temporary=True, extra=extra)
+        request.spec.dataset = (
+            rows if isinstance(rows, str) else self.upload(rows, temporary=True, extra=extra)
+        )
         try:
             created = self.call("CreateJob", spec=request.spec, request_id=request.request_id)
         except Error:
@@ -117,11 +159,20 @@ class Client:
             self.call("CancelJob", id=created.id)
             raise
         if job.error_code:
-            raise Error(job.error, next(code.name for code in grpc.StatusCode if code.value[0] == job.error_code))
+            raise Error(
+                job.error,
+                next(code.name for code in grpc.StatusCode if code.value[0] == job.error_code),
+            )
         for note in job.summary.notes if progress else []:
             print(note, file=sys.stderr)
         table = tables.frame_of(self.stream("GetJobResult", id=job.id)) if job.has_result else None
-        return Result(self, job.id, api.summary_of(job.summary), table, Model(self, job.model) if job.model else None)
+        return Result(
+            self,
+            job.id,
+            api.summary_of(job.summary),
+            table,
+            Model(self, job.model) if job.model else None,
+        )
 
     def _watch(self, job_id: str, progress: bool) -> Any:
         heard = time.monotonic()
@@ -165,7 +216,9 @@ class Model:
     def summary(self) -> dict[str, Any]:
         return api.summary_of(self.client.call("GetModel", model=self.name).summary)
 
-    def project(self, rows: Rows, *, keep: Sequence[str] = (), impute: bool = False, explain: int = 0) -> pd.DataFrame:
+    def project(
+        self, rows: Rows, *, keep: Sequence[str] = (), impute: bool = False, explain: int = 0
+    ) -> pd.DataFrame:
         """unit, c1..cd, distance, novelty and cluster, as far as the model has them."""
         return self._predict("Project", rows, keep=keep, impute=impute, explain=explain)
 
@@ -178,19 +231,31 @@ class Model:
 
     def codebook(self) -> pd.DataFrame:
         """One row per unit, in the data's own units."""
-        return pd.read_csv(io.BytesIO(self.client._download("ExportModel", model=self.name, format="MODEL_FORMAT_CSV")), float_precision="round_trip")
+        return pd.read_csv(
+            io.BytesIO(
+                self.client._download("ExportModel", model=self.name, format="MODEL_FORMAT_CSV")
+            ),
+            float_precision="round_trip",
+        )
 
     def report(self, rows: Rows | None = None) -> Report:
         dataset = "" if rows is None else self.client.upload(rows, temporary=True)
         try:
-            return Report(self.client._download("RenderReport", model=self.name, dataset=dataset).decode())
+            return Report(
+                self.client._download("RenderReport", model=self.name, dataset=dataset).decode()
+            )
         finally:
             if dataset:
                 self.client._discard(dataset)
 
     def _predict(self, method: str, rows: Rows, **options: Any) -> pd.DataFrame:
-        requests = (api.message("PredictRequest", model=self.name, rows=chunk, **options) for chunk in tables.chunks(rows))
-        answers = tables.frame_of(response.rows for response in self.client.stream(f"Stream{method}", requests))
+        requests = (
+            api.message("PredictRequest", model=self.name, rows=chunk, **options)
+            for chunk in tables.chunks(rows)
+        )
+        answers = tables.frame_of(
+            response.rows for response in self.client.stream(f"Stream{method}", requests)
+        )
         return answers.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else answers
 
     def _repr_html_(self) -> str:

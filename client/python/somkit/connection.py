@@ -21,15 +21,28 @@ def private_server() -> str:
     """Starts somkit-server on the usual store, and returns its address. It ends with this process."""
     program = shutil.which("somkit-server")
     if program is None:
-        raise Error("somkit-server is not on the PATH; install it, or give a server's address", "UNAVAILABLE")
+        raise Error(
+            "somkit-server is not on the PATH; install it, or give a server's address",
+            "UNAVAILABLE",
+        )
     folder = tempfile.TemporaryDirectory(prefix="somkit-")
     address = f"unix:{folder.name}/socket"
     # Settings meant for a shared server, such as ports and tokens, must not reach this one.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("SOMKIT_") or name in ("SOMKIT_HOME", "SOMKIT_LAUNCHER")}
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("SOMKIT_") or name in ("SOMKIT_HOME", "SOMKIT_LAUNCHER")
+    }
     log = Path(folder.name, "log")
     with log.open("w") as errors:
         # In a session of its own, so that Ctrl-C cancels a job and leaves the server.
-        server = subprocess.Popen([program, "--private", "--listen", address], stdin=subprocess.PIPE, stderr=errors, env=environment, start_new_session=True)
+        server = subprocess.Popen(
+            [program, "--private", "--listen", address],
+            stdin=subprocess.PIPE,
+            stderr=errors,
+            env=environment,
+            start_new_session=True,
+        )
     atexit.register(folder.cleanup)
     atexit.register(server.wait)
     atexit.register(server.terminate)
@@ -50,7 +63,14 @@ def _is_local(address: str) -> bool:
         return host == "localhost" or address.startswith("unix:")
 
 
-def connect(address: str, authority: File, certificate: File, key: File, server_name: str | None, tls: bool | None) -> grpc.Channel:
+def connect(
+    address: str,
+    authority: File,
+    certificate: File,
+    key: File,
+    server_name: str | None,
+    tls: bool | None,
+) -> grpc.Channel:
     local = _is_local(address)
     options: list[tuple[str, int | str]] = [
         ("grpc.max_receive_message_length", 256 << 20),

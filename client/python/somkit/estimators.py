@@ -38,17 +38,44 @@ class Estimator(TransformerMixin, BaseEstimator):
 
     def _own_options(self) -> dict[str, Any]:
         common = {field.name for field in fields(Estimator)}
-        return {field.name: getattr(self, field.name) for field in fields(self) if field.name not in common}
+        return {
+            field.name: getattr(self, field.name)
+            for field in fields(self)
+            if field.name not in common
+        }
 
     def _spec(self) -> dict[str, Any]:
         return {self.task: self._own_options()}
 
-    def fit(self: Fitted, X: Rows, y: str | ArrayLike | None = None, sample_weight: str | ArrayLike | None = None) -> Fitted:
+    def fit(
+        self: Fitted,
+        X: Rows,
+        y: str | ArrayLike | None = None,
+        sample_weight: str | ArrayLike | None = None,
+    ) -> Fitted:
         """`y` and `sample_weight` hold one value per row, or name a column of `X`."""
-        labels = pd.Series([] if y is None else np.ravel(pd.DataFrame(X)[y] if isinstance(y, str) else y), dtype=object if y is None else None)
+        labels = pd.Series(
+            [] if y is None else np.ravel(pd.DataFrame(X)[y] if isinstance(y, str) else y),
+            dtype=object if y is None else None,
+        )
         self.classes_ = np.unique(labels.dropna().infer_objects())
-        data = {name: getattr(self, name) for name in ("columns", "exclude", "scale", "missing", "asinh")}
-        result = (self.client or _DEFAULT_CLIENT).run(X, label=y, weight=sample_weight, progress=self.progress, data=data, model_name=self.name, after_model=self.after, epochs=self.epochs, seed=self.seed, threads=self.threads, **self._spec())
+        data = {
+            name: getattr(self, name)
+            for name in ("columns", "exclude", "scale", "missing", "asinh")
+        }
+        result = (self.client or _DEFAULT_CLIENT).run(
+            X,
+            label=y,
+            weight=sample_weight,
+            progress=self.progress,
+            data=data,
+            model_name=self.name,
+            after_model=self.after,
+            epochs=self.epochs,
+            seed=self.seed,
+            threads=self.threads,
+            **self._spec(),
+        )
         self._keep(result)
         return self
 
@@ -78,7 +105,9 @@ class Estimator(TransformerMixin, BaseEstimator):
         else:
             by_text = {str(one): one for one in self.classes_}
             classes = np.array([by_text[text] for text in texts], self.classes_.dtype)
-        return np.asarray((np.append(classes, np.array([None])) if (codes < 0).any() else classes)[codes])
+        return np.asarray(
+            (np.append(classes, np.array([None])) if (codes < 0).any() else classes)[codes]
+        )
 
     def _groups(self, X: Rows) -> NDArray[Any]:
         """Each row's cluster or, without clusters, its unit; -1 for a row with no value."""
