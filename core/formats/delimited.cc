@@ -46,10 +46,36 @@ size_t WholeRecords(Text text, char delimiter, bool final) {
   return std::min(text.size(), end + (text.substr(end, 2) == "\r\n" ? 2 : 1));
 }
 
+// Takes off a spreadsheet's closing row of totals, which would train as one extreme row.
+bool DropTotals(std::string& text, char delimiter) {
+  const auto start_of_line = [&](size_t end) {
+    const size_t last = end == 0 ? Text::npos : text.find_last_not_of("\r\n", end - 1);
+    return last == Text::npos ? 0 : text.find_last_of("\r\n", last) + 1;
+  };
+  const auto is_total = [&](size_t start) {
+    Splitter splitter(Text(text).substr(start), delimiter);
+    std::vector<Text> cells;
+    splitter.Next(cells);
+    std::erase(cells, Text());
+    const std::string word = cells.size() < 2 || splitter.open_quote()
+                                 ? ""
+                                 : absl::AsciiStrToLower(absl::StripSuffix(cells[0], ":"));
+    return word == "total" || word == "totals" || word == "grand total" || word == "sum";
+  };
+  // If the word starts any other line, it is a category.
+  const size_t last = start_of_line(text.size());
+  if (last == 0 || !is_total(last)) return false;
+  for (size_t line = last; line > 0;) {
+    if (is_total(line = start_of_line(line))) return false;
+  }
+  text.resize(last);
+  return true;
+}
+
 class BlockReader {
  public:
-  BlockReader(Input& input, char delimiter, int64_t line, size_t size)
-      : input_(input), delimiter_(delimiter), line_(line), size_(size) {}
+  BlockReader(Input& input, const ReadOptions& options, char delimiter, int64_t line, size_t size)
+      : input_(input), options_(options), delimiter_(delimiter), line_(line), size_(size) {}
 
   // An empty text means the end.
   StatusOr<Block> Next() {
@@ -59,11 +85,15 @@ class BlockReader {
       block.text.resize(had + size);
       ASSIGN_OR_RETURN(const size_t count, input_.Read(&block.text[had], size));
       block.text.resize(had + count);
-      const size_t whole = WholeRecords(block.text, delimiter_, /*final=*/count < size);
-      if (whole == 0 && count == size) continue;
+      ASSIGN_OR_RETURN(const Text more, input_.Peek(1));
+      const size_t whole = WholeRecords(block.text, delimiter_, /*final=*/more.empty());
+      if (whole == 0 && !more.empty()) continue;
       carried_ = block.text.substr(whole);
       block.text.resize(whole);
+      const bool totals = more.empty() && DropTotals(block.text, delimiter_);
       line_ += CountLines(block.text);
+      if (totals)
+        options_.note(Cat(input_.name(), ": line ", line_, " holds totals, and was skipped."));
       return block;
     }
     return Invalid(input_.name(), ", line ", line_,
@@ -73,6 +103,7 @@ class BlockReader {
 
  private:
   Input& input_;
+  const ReadOptions& options_;
   char delimiter_;
   int64_t line_;
   size_t size_;
@@ -153,7 +184,7 @@ Status ReadDelimited(Input& input, const ReadOptions& given, const ChunkSink& si
   // Each column of each chunk has a fixed cost, so wide tables get larger blocks.
   const size_t size =
       std::clamp<size_t>(256 * dialect.used.size(), kChunkBytes / 2, 8 * kChunkBytes);
-  BlockReader reader(input, dialect.delimiter, input.line() + 1 + CountLines(above), size);
+  BlockReader reader(input, options, dialect.delimiter, input.line() + 1 + CountLines(above), size);
 
   using BlockPointer = std::shared_ptr<Block>;
   Status read_status;

@@ -52,7 +52,7 @@ def serving():
                 f"at least {target}",
             )
             yield (
-                f"The same over a stream: speed",
+                "The same over a stream: speed",
                 f"{bulk['stream']:.3f} s",
                 "in process",
                 bulk["library"] / bulk["stream"],

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
-import pytest
 import writers
 from harness import LONG, SANITIZED, limited, somkit, stored_files, unsanitized, until
 

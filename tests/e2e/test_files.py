@@ -39,6 +39,7 @@ FORMS = {
     "bom": lambda f: text(f).encode("utf-8-sig"),
     "utf-16": lambda f: text(f, sep="\t").encode("utf-16"),
     "title": lambda f: "Sales by month\nExported today,,,\n\n" + text(f),
+    "totals": lambda f: text(f.iloc[:, [3, 0, 1, 2]]) + "Total,1,22222,3\n\n",
     "blank rows": lambda f: text(f).replace("\n", "\n\n", 9) + ",,,\n,,,\n",
     "empty columns": lambda f: text(f).replace("\n", ",,\n"),
     "stray spaces": lambda f: text(f).replace(",", " , "),

@@ -4,7 +4,7 @@ Numbers cross as packed bytes, since protobuf's own accessors take them one at a
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import api
 
-Rows = pd.DataFrame | ArrayLike
+Rows: TypeAlias = pd.DataFrame | ArrayLike
 _CHUNK_VALUES = 1 << 17
 
 
