@@ -44,7 +44,7 @@ std::string TraitsText(const v1::Cluster& cluster) {
   std::string text = absl::StrFormat("%.1f%% of rows", 100 * cluster.share());
   for (int i = 0; i < std::min(cluster.traits_size(), 5); ++i) {
     const v1::Trait& trait = cluster.traits(i);
-    absl::StrAppendFormat(&text, "%s %s %.4g to %.4g", i == 0 ? ":" : ",", trait.feature(),
+    absl::StrAppendFormat(&text, "%s %s %.5g to %.5g", i == 0 ? ":" : ",", trait.feature(),
                           trait.low(), trait.high());
   }
   return text + (cluster.traits_size() > 5 ? ", ..." : "");

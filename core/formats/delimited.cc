@@ -9,6 +9,8 @@
 #include "core/formats/dialect.h"
 #include "core/formats/readers.h"
 #include "core/formats/splitter.h"
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
 
 namespace somkit {
 namespace {

@@ -29,7 +29,7 @@ def test_api_reference_is_current():
 
 
 def test_readme_and_python_page(cli):
-    assert re.fullmatch(r"\[[012 ]{9}\]\n", follow("README.md", skip=1)[-1])
+    assert re.fullmatch(r"\[[123 ]{9}\]\n", follow("README.md", skip=1)[-1])
     assert len(pd.read_csv("clusters.csv")) == 5000
     follow("docs/python.md", skip=1)
     assert "no model" in cli.error("models show waves")
