@@ -11,6 +11,11 @@
 
 #include "hwy/highway.h"
 
+// AVX2's masked loads and stores leave the other lanes' memory alone, though Highway does not count
+// on it.
+#undef SOMKIT_MASKED_MEMORY
+#define SOMKIT_MASKED_MEMORY (HWY_TARGET == HWY_AVX2 || !HWY_MEM_OPS_MIGHT_FAULT)
+
 HWY_BEFORE_NAMESPACE();
 namespace somkit::HWY_NAMESPACE {
 
@@ -24,14 +29,14 @@ inline constexpr int kLanes = hn::MaxLanes(Tag<T>());
 // Loads up to `count` values, with zeros in the other lanes, and touches no memory beyond them.
 template <class D, typename T = hn::TFromD<D>>
 HWY_INLINE hn::Vec<D> LoadUpTo(D tag, const T* values, int64_t count) {
-#if HWY_MEM_OPS_MIGHT_FAULT
-  constexpr int64_t kCount = hn::MaxLanes(D());
+constexpr int64_t kCount = hn::MaxLanes(D());
   if (count >= kCount) return hn::LoadU(tag, values);
+#if SOMKIT_MASKED_MEMORY
+  return hn::MaskedLoad(hn::FirstN(tag, count), tag, values);
+#else
   T padded[kCount] = {};
   std::copy_n(values, count, padded);
   return hn::LoadU(tag, padded);
-#else
-  return hn::MaskedLoad(hn::FirstN(tag, std::min<int64_t>(count, 16)), tag, values);
 #endif
 }
 
@@ -42,12 +47,12 @@ HWY_INLINE void StoreUpTo(hn::Vec<D> vector, D tag, T* values, int64_t count) {
     hn::StoreU(vector, tag, values);
     return;
   }
-#if HWY_MEM_OPS_MIGHT_FAULT
+#if SOMKIT_MASKED_MEMORY
+  hn::BlendedStore(vector, hn::FirstN(tag, count), tag, values);
+#else
   T padded[kCount];
   hn::StoreU(vector, tag, padded);
   std::copy_n(padded, count, values);
-#else
-  hn::BlendedStore(vector, hn::FirstN(tag, count), tag, values);
 #endif
 }
 

@@ -6,6 +6,8 @@
 #define SOMKIT_SCREEN_KERNELS_INL_H
 #endif
 
+#include <array>
+
 #include "core/math/lanes-inl.h"
 #include "core/search/tiles.h"
 
@@ -17,7 +19,7 @@ using Ints = hn::RebindToSigned<Floats>;
 constexpr int kWidth = kLanes<float>;
 constexpr int kTileVectors = kTile / kWidth;
 // Rows scored at once: as many as the registers hold sums for.
-constexpr int kRowGroup = kWidth == 16 ? 8 : std::max(1, 12 / kTileVectors);
+constexpr int kRowGroup = kWidth == 16 ? 8 : std::max(1, 8 / kTileVectors);
 
 // Adds to each lane of `sum` the dot product of two pairs of 16-bit codes.
 HWY_INLINE hn::Vec<Ints> AddPairProducts(hn::Vec<Ints> a, hn::Vec<Ints> b, hn::Vec<Ints> sum) {
@@ -105,6 +107,27 @@ HWY_INLINE int64_t ScoreTile(const Rounded& rows, std::span<const int32_t> list,
   }
 }
 
+// Writes `first` plus the place of each set lane, and returns their count. It may write a whole
+// vector. Under 512 bits, Highway's Compress would copy its table at every call.
+HWY_INLINE int64_t ListLanes(hn::Mask<Ints> lanes, int32_t first, int32_t* list) {
+  static constexpr auto kPlaces = [] {
+    std::array<std::array<uint8_t, 8>, 256> places = {};
+    for (int bits = 0; bits < 256; ++bits) {
+      for (int lane = 0, count = 0; lane < 8; ++lane) {
+        if ((bits >> lane & 1) != 0) places[bits][count++] = lane;
+      }
+    }
+    return places;
+  }();
+  if constexpr (kWidth > 8) {
+    hn::StoreU(hn::Compress(hn::Iota(Ints(), first), lanes), Ints(), list);
+  } else {
+    const auto places = hn::LoadU(hn::Rebind<uint8_t, Ints>(), kPlaces[Bits(Ints(), lanes)].data());
+    hn::StoreU(hn::Add(hn::PromoteTo(Ints(), places), hn::Set(Ints(), first)), Ints(), list);
+  }
+  return static_cast<int64_t>(hn::CountTrue(Ints(), lanes));
+}
+
 // Lists the rows, other than those at home in `tile`, whose squared distance to the tile's box is
 // under their reach; no unit of the tile can be nearer than its box. `count` is a multiple of 16.
 template <int kDims>
@@ -119,7 +142,7 @@ HWY_INLINE int64_t RowsNearBox(const float* coordinates, int64_t count, const fl
     highs[j] = hn::Set(Floats(), high[j]);
   }
   int64_t listed = 0;
-  auto indices = hn::Iota(Ints(), 0);
+  
   for (int64_t row = 0; row < count; row += kWidth) {
     auto room = hn::Load(Floats(), reach + row);
 #pragma GCC unroll 16
@@ -130,10 +153,8 @@ HWY_INLINE int64_t RowsNearBox(const float* coordinates, int64_t count, const fl
     }
     const auto near = hn::AndNot(hn::Eq(hn::Load(Ints(), home + row), hn::Set(Ints(), tile)),
                                  hn::RebindMask(Ints(), hn::Gt(room, hn::Zero(Floats()))));
-    hn::StoreU(hn::Compress(indices, near), Ints(), list + listed);
-    listed += static_cast<int64_t>(hn::CountTrue(Ints(), near));
-    indices = hn::Add(indices, hn::Set(Ints(), kWidth));
-  }
+    listed += ListLanes(near, static_cast<int32_t>(row), list + listed);
+}
   return listed;
 }
 

@@ -46,6 +46,13 @@ StatusOr<std::vector<int>> Candidates(const TableView& table, const v1::DataOpti
   return columns;
 }
 
+// A column that was chosen by its alias, such as an FCS marker, goes by that from then on.
+std::string NameAsGiven(const TableView& table, int column, const v1::DataOptions& options) {
+  const v1::Column* own = table.Column(column);
+  const bool by_alias = own != nullptr && !own->alias().empty() && std::ranges::count(options.columns(), own->alias()) > 0 && table.Find(std::span(&own->alias(), 1)).value_or(std::vector<int>()) == std::vector{column};
+  return by_alias ? own->alias() : table.Name(column);
+}
+
 // Why a column is not a feature by default, or null if it is one.
 const char* ReasonToSetAside(const Survey& survey, size_t i, int64_t rows) {
   const ColumnTally& tally = survey.tallies[i];
@@ -124,7 +131,7 @@ StatusOr<v1::Schema> ChooseSchema(const TableSource& source, const v1::DataOptio
   std::vector<std::string> names;
   for (size_t i = 0; i < columns.size(); ++i) {
     v1::Feature feature;
-    feature.set_column(table.Name(columns[i]));
+    feature.set_column(NameAsGiven(table, columns[i], options));
     feature.set_position(columns[i]);
     if (survey.IsNumeric(i)) RETURN_IF_ERROR(survey.tallies[i].first_word);
     if (const char* reason = ReasonToSetAside(survey, i, source.rows());
