@@ -15,7 +15,10 @@ namespace {
 
 // Whether the number's spelling marks it as a code: 007, +1, or more digits than a double holds.
 bool SpelledAsCode(Text cell) {
-  return cell[0] == '+' || (cell[0] == '0' && cell.size() > 1 && absl::ascii_isdigit(cell[1])) ||
+  // Counted rather than branched on, as the first two characters follow no pattern.
+  const int zero_and_digit = static_cast<int>(cell[0] == '0') +
+                             static_cast<int>(cell.size() > 1 && absl::ascii_isdigit(cell[1]));
+  return cell[0] == '+' || zero_and_digit == 2 ||
          (cell.size() > 15 && std::ranges::all_of(cell.substr(1), absl::ascii_isdigit));
 }
 
@@ -62,10 +65,9 @@ StatusOr<v1::Table> MakeChunk(const Layout& layout, std::span<const Text> cells,
     bool any_number = false;
     for (size_t i = 0; i < numbers.size(); ++i) {
       const Text cell = cells[i * width + j];
-      const std::optional<double> number = ParseWritten(cell, layout.decimal);
-      numbers[i] = number.value_or(kGap);
-      any_number |= number.has_value();
-      written |= number ? SpelledAsCode(cell) : !IsGap(cell);
+      const double number = numbers[i] = ParseWritten(cell, layout.decimal);
+      any_number |= !std::isnan(number);
+      written |= std::isnan(number) ? !IsGap(cell) : SpelledAsCode(cell);
     }
     if (!written) continue;
     if (!any_number) column.clear_doubles();

@@ -4,13 +4,13 @@
 
 #include <atomic>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "core/base/run.h"
 #include "core/formats/dialect.h"
 #include "core/formats/readers.h"
 #include "core/formats/splitter.h"
-#include <absl/strings/ascii.h>
-#include <absl/strings/strip.h>
 
 namespace somkit {
 namespace {

@@ -113,8 +113,8 @@ class HeaderFinder {
 
  private:
   static std::optional<double> Number(Text cell) {
-    const std::optional<double> number = ParseWritten(cell, '.');
-    return number ? number : ParseWritten(cell, ',');
+    if (!LooksNumeric(cell)) return std::nullopt;
+    return ParseWritten(cell, IsWrittenNumber(cell, '.') ? '.' : ',');
   }
   bool IsWord(Text cell) const { return !IsNumericGap(cell) && !gaps_.Has(cell) && !Number(cell); }
 
@@ -196,8 +196,8 @@ StatusOr<char> ChooseDecimal(const std::string& source, std::span<const Record> 
   for (const Record& row : rows) {
     for (size_t j = 0; j < row.cells.size(); ++j) {
       if (row[j].find_first_of(".,") == Text::npos) continue;
-      const bool dot = ParseWritten(row[j], '.').has_value();
-      const bool comma = ParseWritten(row[j], ',').has_value();
+      const bool dot = IsWrittenNumber(row[j], '.');
+      const bool comma = IsWrittenNumber(row[j], ',');
       lead += static_cast<int>(dot) - static_cast<int>(comma);
       settled |= dot != comma;
       if (dot && comma && doubt.ok() && (delimiter == ';' || absl::StrContains(row[j], ','))) {

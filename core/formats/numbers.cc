@@ -19,26 +19,22 @@ Text TakeDigits(Text& text) {
 
 }  // namespace
 
-std::optional<double> ParseWritten(Text text, char decimal) {
-  if (decimal == kUnsettled) return ParseNumber(text);
-  if (text.empty() || text.back() == ',') return std::nullopt;
-  if (const std::optional<double> number = ParseNumber(text, decimal)) return number;
-
+double ParseGrouped(Text text, char decimal) {
   const bool negative = absl::ConsumePrefix(&text, "-") || absl::ConsumePrefix(&text, "\u2212");
   if (!negative) absl::ConsumePrefix(&text, "+");
   const Text lead = TakeDigits(text);
-  if (lead.empty()) return std::nullopt;
+  if (lead.empty()) return std::nan("");
   std::string plain = absl::StrCat(negative ? "-" : "", lead);
   const std::array<Text, 6> separators = {
       decimal == '.' ? "," : ".", " ", "\u00A0", "\u202F", "'", "\u2019"};
   for (const Text separator : separators) {
     while (lead.size() <= 3 && lead[0] != '0' && absl::ConsumePrefix(&text, separator)) {
       const Text group = TakeDigits(text);
-      if (group.size() != 3) return std::nullopt;
+      if (group.size() != 3) return std::nan("");
       absl::StrAppend(&plain, group);
     }
   }
-  return ParseNumber(absl::StrCat(plain, text), decimal);
+  return NumberOrNan(absl::StrCat(plain, text), decimal);
 }
 
 }  // namespace somkit

@@ -1,7 +1,7 @@
 // Numbers as people write them.
 #pragma once
 
-#include <optional>
+#include <cmath>
 
 #include "core/table/cells.h"
 
@@ -10,10 +10,24 @@ namespace somkit {
 // For a file that has not shown its decimal mark: then only plain numbers are numbers.
 inline constexpr char kUnsettled = 0;
 
-// Also takes a true minus sign, and thousands grouped by the other mark, a space or an apostrophe.
-std::optional<double> ParseWritten(Text text, char decimal);
+// A number with a true minus sign, or with thousands grouped by the other mark, a space or an
+// apostrophe; or else NaN.
+double ParseGrouped(Text text, char decimal);
+
+// A plain or grouped number; or else NaN.
+inline double ParseWritten(Text text, char decimal) {
+  if (text.empty() || text.back() == ',') return std::nan("");
+  const double number = NumberOrNan(text, decimal == kUnsettled ? '.' : decimal);
+  return std::isnan(number) && decimal != kUnsettled ? ParseGrouped(text, decimal) : number;
+}
+
+inline bool IsWrittenNumber(Text text, char decimal) {
+  return !std::isnan(ParseWritten(text, decimal));
+}
 
 // Whether the text is a number under either decimal mark.
-inline bool LooksNumeric(Text text) { return ParseWritten(text, '.') || ParseWritten(text, ','); }
+inline bool LooksNumeric(Text text) {
+  return IsWrittenNumber(text, '.') || IsWrittenNumber(text, ',');
+}
 
 }  // namespace somkit

@@ -6,6 +6,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "core/base/vectorize.h"
+#include "core/formats/bare_cells.h"
 #include "core/formats/csv_writer.h"
 
 namespace somkit {
@@ -67,6 +68,7 @@ bool Splitter::Next(std::vector<Text>& cells) {
   if (at_ == end_) return false;
   record_line_ = line_;
   for (bool first = true;; first = false) {
+    if (delimiter_ != ' ') at_ = TakeBareCells(at_, end_, delimiter_, cells);
     while (at_ < end_ && IsPadding(*at_)) ++at_;
     const bool ended = at_ == end_ || *at_ == '\n' || *at_ == '\r';
     if (ended && !first && delimiter_ == ' ') break;

@@ -29,7 +29,7 @@ inline constexpr int kLanes = hn::MaxLanes(Tag<T>());
 // Loads up to `count` values, with zeros in the other lanes, and touches no memory beyond them.
 template <class D, typename T = hn::TFromD<D>>
 HWY_INLINE hn::Vec<D> LoadUpTo(D tag, const T* values, int64_t count) {
-constexpr int64_t kCount = hn::MaxLanes(D());
+  constexpr int64_t kCount = hn::MaxLanes(D());
   if (count >= kCount) return hn::LoadU(tag, values);
 #if SOMKIT_MASKED_MEMORY
   return hn::MaskedLoad(hn::FirstN(tag, count), tag, values);

@@ -23,7 +23,7 @@ DoubleMatrix SumOverRows(MatrixView rows, int64_t height, int64_t width, const R
                          absl::FunctionRef<void(int64_t, int64_t, DoubleMatrix&)> add) {
   const int64_t affordable = std::max<int64_t>(2, (int64_t{1} << 21) / (height * width));
   const int64_t parts = std::clamp<int64_t>(rows.rows / 256, 1, std::min<int64_t>(affordable, 16));
-  const int64_t block = std::clamp<int64_t>((int64_t{1} << 16) / rows.width, 12, 240);
+  const int64_t block = std::clamp<int64_t>((int64_t{1} << 17) / rows.width, 12, 240);
   std::vector<DoubleMatrix> totals(parts, DoubleMatrix(height, width, 0));
   run.ParallelFor(parts, [&](int64_t part) {
     const int64_t end = (part + 1) * rows.rows / parts;
@@ -38,10 +38,16 @@ DoubleMatrix SumOverRows(MatrixView rows, int64_t height, int64_t width, const R
   return std::move(totals[0]);
 }
 
+template <typename T>
 SOMKIT_VECTORIZED void CenterRow(std::span<const float> row, const double* __restrict mean,
-                                 double factor, double* __restrict out) {
+                                 double factor, T* __restrict out) {
   for (size_t f = 0; f < row.size(); ++f)
-    out[f] = std::isnan(row[f]) ? 0 : (row[f] - mean[f]) * factor;
+    out[f] = static_cast<T>(std::isnan(row[f]) ? 0 : (row[f] - mean[f]) * factor);
+}
+
+template <typename T>
+SOMKIT_VECTORIZED void AddTo(std::span<const T> values, double* __restrict sums) {
+  for (size_t f = 0; f < values.size(); ++f) sums[f] += values[f];
 }
 
 SOMKIT_VECTORIZED void AddPresent(std::span<const float> row, double weight,
@@ -59,8 +65,9 @@ struct Deviations {
   std::span<const float> weights;
   std::span<const double> mean;
 
-  DoubleMatrix Block(int64_t begin, int64_t end) const {
-    DoubleMatrix block(end - begin, rows.width);
+  template <typename T = double>
+  Grid<T> Block(int64_t begin, int64_t end) const {
+    Grid<T> block(end - begin, rows.width);
     for (int64_t i = begin; i < end; ++i) {
       CenterRow(rows[i], mean.data(), weights.empty() ? 1 : std::sqrt(double{weights[i]}),
                 block[i - begin].data());
@@ -69,24 +76,26 @@ struct Deviations {
   }
 };
 
-// X'X. Only the upper triangle is multiplied out.
+// X'X, from short runs of rows that are multiplied in T. Only the upper triangle is multiplied out.
+template <typename T>
 DoubleMatrix Scatter(const Deviations& deviations, const RunContext& run) {
   const MatrixView rows = deviations.rows;
-  constexpr int64_t kBand = 96;
+  constexpr int64_t kBand = 48;
   const int64_t width = rows.width;
   DoubleMatrix scatter =
       SumOverRows(rows, width, width, run, [&](int64_t begin, int64_t end, auto& total) {
-        const DoubleMatrix x = deviations.Block(begin, end);
+        const Grid<T> x = deviations.Block<T>(begin, end);
         for (int64_t f = 0; f < width; f += kBand) {
-          Multiply(Product<double>{{x.data() + f, 1, width},
-                                   x.data() + f,
-                                   width,
-                                   &total[f][f],
-                                   width,
-                                   std::min(kBand, width - f),
-                                   x.rows(),
-                                   width - f,
-                                   true});
+          Grid<T> band(std::min(kBand, width - f), width - f);
+          Multiply(Product<T>{{x.data() + f, 1, width},
+                              x.data() + f,
+                              width,
+                              band.data(),
+                              band.width(),
+                              band.rows(),
+                              x.rows(),
+                              band.width()});
+          for (int64_t i = 0; i < band.rows(); ++i) AddTo<T>(band[i], &total[f + i][f]);
         }
       });
   for (int64_t i = 0; i < width; ++i) {
@@ -136,24 +145,53 @@ Eigensystem Iterate(absl::FunctionRef<DoubleMatrix(const DoubleMatrix&)> apply, 
   }
 }
 
-Eigensystem LeadingEigen(const Deviations& deviations, const PrincipalOptions& options,
+// Leading eigenvalues and vectors of X'X, and the sum of all its eigenvalues.
+struct Spectrum {
+  Eigensystem leading;
+  double trace = 0;
+};
+
+Spectrum SpectrumOf(const DoubleMatrix& scatter, const PrincipalOptions& options,
+                    const RunContext& run) {
+  const int64_t width = scatter.width();
+  double trace = 0;
+  for (int64_t f = 0; f < width; ++f) trace += scatter[f][f];
+  if (width <= kExactWidth) return {SymmetricEigen(scatter), trace};
+  const auto apply = [&](const DoubleMatrix& basis) {
+    DoubleMatrix image(width, basis.width(), 0);
+    run.ParallelBlocks(width, 96, [&](int64_t begin, int64_t end) {
+      Multiply(scatter.view().Slice(begin, end), basis.view(), image[begin].data());
+    });
+    return image;
+  };
+  return {std::isfinite(trace) ? Iterate(apply, width, options, run) : Eigensystem(), trace};
+}
+
+// Products in float are twice as fast. They serve unless they overflow or underflow, or a wanted
+// axis is so weak that their rounding, some 1e-8 of the trace, would show in it.
+bool FloatsServed(const Spectrum& spectrum, int count) {
+  return spectrum.trace > 1e-15 && spectrum.trace < 1e35 &&
+         spectrum.leading.values[count - 1] > 1e-4 * spectrum.trace;
+}
+
+Spectrum LeadingSpectrum(const Deviations& deviations, const PrincipalOptions& options,
                          const RunContext& run) {
   const MatrixView rows = deviations.rows;
   const int64_t width = rows.width;
-  if (width <= kExactWidth) return SymmetricEigen(Scatter(deviations, run));
   // Forming X'X once pays when it costs less than the passes over X that it saves.
   const int64_t saved = int64_t{4} * std::min(options.passes, 20) * (options.count + kSpareAxes);
-  if (width <= std::min({saved, rows.rows, int64_t{4096}})) {
-    const DoubleMatrix scatter = Scatter(deviations, run);
-    const auto apply = [&](const DoubleMatrix& basis) {
-      DoubleMatrix image(width, basis.width(), 0);
-      run.ParallelBlocks(width, 96, [&](int64_t begin, int64_t end) {
-        Multiply(scatter.view().Slice(begin, end), basis.view(), image[begin].data());
-      });
-      return image;
-    };
-    return Iterate(apply, width, options, run);
+  if (width <= std::max(kExactWidth, std::min({saved, rows.rows, int64_t{4096}}))) {
+    if (width > kExactWidth) {
+      Spectrum quick = SpectrumOf(Scatter<float>(deviations, run), options, run);
+      if (FloatsServed(quick, options.count)) return quick;
+    }
+    return SpectrumOf(Scatter<double>(deviations, run), options, run);
   }
+  const DoubleMatrix squares =
+      SumOverRows(rows, 1, 1, run, [&](int64_t begin, int64_t end, auto& total) {
+        const DoubleMatrix x = deviations.Block(begin, end);
+        total[0][0] += std::transform_reduce(x.values().begin(), x.values().end(), x.data(), 0.0);
+      });
   const auto apply = [&](const DoubleMatrix& basis) {
     return SumOverRows(
         rows, width, basis.width(), run, [&](int64_t begin, int64_t end, auto& total) {
@@ -161,7 +199,7 @@ Eigensystem LeadingEigen(const Deviations& deviations, const PrincipalOptions& o
           MultiplyTransposed<double>(x, Times<double>(x, basis), total.data(), /*accumulate=*/true);
         });
   };
-  return Iterate(apply, width, options, run);
+  return {Iterate(apply, width, options, run), squares[0][0]};
 }
 
 }  // namespace
@@ -191,15 +229,8 @@ Principal FindPrincipalAxes(MatrixView rows, const PrincipalOptions& options,
   const double count =
       std::accumulate(options.weights.begin(), options.weights.end(),
                       options.weights.empty() ? static_cast<double>(rows.rows) : 0);
-  result.total_variance = SumOverRows(rows, 1, 1, run,
-                                      [&](int64_t begin, int64_t end, auto& total) {
-                                        const DoubleMatrix x = deviations.Block(begin, end);
-                                        total[0][0] += std::transform_reduce(
-                                            x.values().begin(), x.values().end(), x.data(), 0.0);
-                                      })[0][0] /
-                          count;
-
-  const Eigensystem eigen = LeadingEigen(deviations, options, run);
+  const auto [eigen, trace] = LeadingSpectrum(deviations, options, run);
+  result.total_variance = trace / count;
   for (int64_t j = 0; j < std::min<int64_t>(options.count, rows.width); ++j) {
     if (!(eigen.values[j] > kRankTolerance * eigen.values[0])) break;
     result.variances[j] = eigen.values[j] / count;

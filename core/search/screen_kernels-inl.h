@@ -142,7 +142,7 @@ HWY_INLINE int64_t RowsNearBox(const float* coordinates, int64_t count, const fl
     highs[j] = hn::Set(Floats(), high[j]);
   }
   int64_t listed = 0;
-  
+
   for (int64_t row = 0; row < count; row += kWidth) {
     auto room = hn::Load(Floats(), reach + row);
 #pragma GCC unroll 16
@@ -154,7 +154,7 @@ HWY_INLINE int64_t RowsNearBox(const float* coordinates, int64_t count, const fl
     const auto near = hn::AndNot(hn::Eq(hn::Load(Ints(), home + row), hn::Set(Ints(), tile)),
                                  hn::RebindMask(Ints(), hn::Gt(room, hn::Zero(Floats()))));
     listed += ListLanes(near, static_cast<int32_t>(row), list + listed);
-}
+  }
   return listed;
 }
 

@@ -36,14 +36,17 @@ void AppendShortest(T value, std::string& out) {
 
 }  // namespace
 
-std::optional<double> ParseNumber(Text text, char decimal) {
-  if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
+[[gnu::flatten]] double NumberOrNan(Text text, char decimal) {
+  if (text.empty()) return std::nan("");
+  // Signs follow no pattern, so they are taken off without a branch.
+  const int minus = static_cast<int>(text[0] == '-');
+  text.remove_prefix(minus + static_cast<int>(text[0] == '+'));
+  if (text.empty() || text[0] == '-') return std::nan("");
   double value = 0;
   const fast_float::parse_options options(fast_float::chars_format::general, decimal);
   const auto [end, error] =
       fast_float::from_chars_advanced(text.begin(), text.end(), value, options);
-  if (error != std::errc() || end != text.end() || std::isnan(value)) return std::nullopt;
-  return value;
+  return error == std::errc() && end == text.end() ? value * (1 - 2 * minus) : std::nan("");
 }
 
 void AppendNumber(double value, std::string& out) { AppendShortest(value, out); }

@@ -1,6 +1,7 @@
 // What the text of a cell means.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,8 +12,13 @@ namespace somkit {
 
 using Text = absl::string_view;
 
-// The whole of `text` as a number, with an optional sign and this decimal mark.
-std::optional<double> ParseNumber(Text text, char decimal = '.');
+// The whole of `text` as a number, with an optional sign and this decimal mark; or else NaN.
+double NumberOrNan(Text text, char decimal);
+
+inline std::optional<double> ParseNumber(Text text, char decimal = '.') {
+  const double number = NumberOrNan(text, decimal);
+  return std::isnan(number) ? std::nullopt : std::optional(number);
+}
 
 // The shortest text that reads back exactly; empty for NaN.
 void AppendNumber(double value, std::string& out);

@@ -49,7 +49,10 @@ StatusOr<std::vector<int>> Candidates(const TableView& table, const v1::DataOpti
 // A column that was chosen by its alias, such as an FCS marker, goes by that from then on.
 std::string NameAsGiven(const TableView& table, int column, const v1::DataOptions& options) {
   const v1::Column* own = table.Column(column);
-  const bool by_alias = own != nullptr && !own->alias().empty() && std::ranges::count(options.columns(), own->alias()) > 0 && table.Find(std::span(&own->alias(), 1)).value_or(std::vector<int>()) == std::vector{column};
+  const bool by_alias =
+      own != nullptr && !own->alias().empty() &&
+      std::ranges::count(options.columns(), own->alias()) > 0 &&
+      table.Find(std::span(&own->alias(), 1)).value_or(std::vector<int>()) == std::vector{column};
   return by_alias ? own->alias() : table.Name(column);
 }
 

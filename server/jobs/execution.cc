@@ -82,7 +82,13 @@ StatusOr<Outcome> Execution::Run(Store& store, const ExecutionOptions& options) 
   const v1::JobSpec& spec = claim_.job.spec();
   ASSIGN_OR_RETURN(const JobInputs inputs, OpenInputs(store, spec));
   RunContext run{
-      .stopped = [this] { return stopped_.load(std::memory_order_relaxed); },
+      .stopped =
+          [&] {
+            // Linux may leave a woken thread waiting for the next tick, however low the job's
+            // priority.
+            if (options.background) sched_yield();
+            return stopped_.load(std::memory_order_relaxed);
+          },
       .limits = options.limits,
       .on_progress = [this](const Step& step) { Record(step); },
       .map_scratch = [&store](int64_t bytes) { return store.blobs().MapScratch(bytes); }};

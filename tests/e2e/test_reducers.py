@@ -13,19 +13,20 @@ def texture(cli, data):
     return rows[::2], rows[1::2]
 
 
-@pytest.mark.parametrize("shape", [(5000, 30), (3000, 600), (60, 200_000)])
-def test_pca_agrees_with_a_singular_value_decomposition(cli, shape):
+@pytest.mark.parametrize(
+    "shape, first", [((5000, 30), 9), ((3000, 600), 9), ((3000, 600), 3000), ((60, 200_000), 9)]
+)
+def test_pca_agrees_with_a_singular_value_decomposition(cli, shape, first):
     random = np.random.default_rng(0)
-    rows = (random.normal(size=(shape[0], 6)) * [9, 7, 5, 3, 2, 1]) @ random.normal(
+    rows = (random.normal(size=(shape[0], 6)) * [first, 7, 5, 3, 2, 1]) @ random.normal(
         size=(6, shape[1])
     )
     rows = (rows + random.normal(50, 1, shape)).astype(np.float32)
     summary = cli.json("train pca - --name m --dims 4 --scale none", writers.npy(rows))
     left, values, _ = np.linalg.svd(rows - rows.mean(0, float), full_matrices=False)
     ours = cli.table("project m -", writers.npy(rows))
-    np.testing.assert_allclose(
-        abs(ours), abs(left[:, :4] * values[:4]), atol=1e-4 * abs(ours).max(axis=0).max()
-    )
+    sizes = abs(ours).max(axis=0).to_numpy()
+    np.testing.assert_allclose(abs(ours) / sizes, abs(left[:, :4] * values[:4]) / sizes, atol=2e-4)
     assert summary["explained_variance"] == pytest.approx(
         (values[:4] ** 2).sum() / (values**2).sum(), 1e-5
     )
