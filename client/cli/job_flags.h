@@ -23,7 +23,7 @@ struct JobCommand {
 
   // Sets a field of the message that `target` returns, with the flag's value.
   template <typename Message, typename Value>
-  CLI::Option* Number(const char* flag, std::function<Message*(v1::JobSpec&)> target,
+  CLI::Option* Number(const char* flag, const std::function<Message*(v1::JobSpec&)>& target,
                       void (Message::*set)(Value), const char* help) const {
     return app->add_option_function<Value>(
         flag, [flags = flags, target, set](Value value) { (target(flags->spec)->*set)(value); },
@@ -32,7 +32,7 @@ struct JobCommand {
 
   // The same for an enum, whose values are typed in lower case and without their prefix.
   template <typename Message, typename Enum>
-  CLI::Option* Choice(const char* flag, std::function<Message*(v1::JobSpec&)> target,
+  CLI::Option* Choice(const char* flag, const std::function<Message*(v1::JobSpec&)>& target,
                       void (Message::*set)(Enum), const char* help) const {
     const auto choose = [flags = flags, target, set](int value) {
       (target(flags->spec)->*set)(static_cast<Enum>(value));

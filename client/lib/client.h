@@ -39,7 +39,7 @@ class Client {
   template <typename Stub, typename Request, typename Response, typename Use>
   Status Stream(std::unique_ptr<grpc::ClientReader<Response>> (Stub::*method)(grpc::ClientContext*,
                                                                               const Request&),
-                const Request& request, Use use) const {
+                const Request& request, const Use& use) const {
     const std::unique_ptr<grpc::ClientContext> context = NewContext();
     const auto reader = (stub<Stub>().*method)(context.get(), request);
     Status own;

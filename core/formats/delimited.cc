@@ -68,7 +68,8 @@ bool DropTotals(std::string& text, char delimiter) {
   const size_t last = start_of_line(text.size());
   if (last == 0 || !is_total(last)) return false;
   for (size_t line = last; line > 0;) {
-    if (is_total(line = start_of_line(line))) return false;
+    line = start_of_line(line);
+    if (is_total(line)) return false;
   }
   text.resize(last);
   return true;

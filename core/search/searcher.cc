@@ -26,7 +26,8 @@ Frame ChooseFrame(MatrixView sample, int64_t units, int64_t rows, int passes, St
   const auto affordable = [&](int axes) {
     const double dense = static_cast<double>(rows * CeilDiv(units, kTile)) * ScoreCost(width);
     const int64_t set_up = 8 * std::min(sample.rows, kSampleRows) + int64_t{8} * axes;
-    const auto copies = static_cast<double>(set_up + units * passes + rows / 8);
+    const double copies =
+        static_cast<double>(set_up + units * passes) + static_cast<double>(rows) / 8;
     return units > 2 * kTile && copies * ShortenCost(width, axes) < 0.08 * dense * passes;
   };
   int axes = 0;

@@ -16,7 +16,7 @@
 #include "google/protobuf/message.h"
 
 namespace soci {
-class session;
+class session;  // NOLINT(readability-identifier-naming): SOCI names it.
 }
 
 namespace somkit {

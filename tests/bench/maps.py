@@ -19,7 +19,7 @@ from workloads import FOLDER, WORKLOADS, path_of
 
 EPOCHS = 30
 # A peer that would take longer trains on a part of the rows, and its time is scaled up.
-PEER_SECONDS = 20
+PEER_SECONDS = 12
 
 
 def train(workload, options="--lattice rect", runs=5):
@@ -117,7 +117,7 @@ def peers():
             trial = peer(mixed[:2000], workload.sides, 1)[0] * EPOCHS / 2000
             count = (
                 len(rows)
-                if peer in (fastersom, xpysom)
+                if peer is fastersom
                 else min(len(rows), max(200, int(PEER_SECONDS / trial)))
             )
             runs = [peer(mixed[:count], workload.sides, EPOCHS)]
@@ -126,11 +126,8 @@ def peers():
                 for _ in range(2 if runs[0][0] < 3 else 0)
             ]
             seconds = min(one[0] for one in runs) * len(rows) / count
-            cells.append(
-                f"{seconds / ours:.1f}x; {errors(rows, runs[0][1], workload.sides)}"
-                if count == len(rows)
-                else f"{seconds / ours:.0f}x, from {count} rows"
-            )
+            part = "" if count == len(rows) else f", from {count} rows"
+            cells.append(f"{seconds / ours:.1f}x{part}; {errors(rows, runs[0][1], workload.sides)}")
         return cells
 
     table(

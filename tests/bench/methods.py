@@ -16,7 +16,7 @@ import sys, time, pandas, sklvq
 train, test = map(pandas.read_csv, sys.argv[1:3])
 start = time.perf_counter()
 model = sklvq.GMLVQ(prototype_n_per_class=int(sys.argv[3]), activation_type="sigmoid", activation_params={"beta": 8},
-                    solver_params={"max_runs": 30, "batch_size": 1}, random_state=1).fit(train.iloc[:, :-1].values, train.kind.values)
+                    solver_params={ "batch_size": 1}, random_state=1).fit(train.iloc[:, :-1].values, train.kind.values)
 print(time.perf_counter() - start, model.score(test.iloc[:, :-1].values, test.kind.values))
 """
 

@@ -152,7 +152,7 @@ def interfaces():
         *(
             (kind, count // (5 if kind == "wide" else 1))
             for kind in ("tall", "wide", "gaps", "categories", "many classes")
-            for count in (20_000, 200_000)
+            for count in (10_000, 100_000)
         ),
     ]
     somkit.PCA().fit(np.eye(3))

@@ -13,6 +13,8 @@ from workloads import FOLDER, ROOT
 
 BIN = ROOT / "build/bin"
 CORES = len(os.sched_getaffinity(0))
+# Work that has taken this long is not repeated.
+ENOUGH_SECONDS = 8
 
 
 def timed(work):
@@ -24,7 +26,7 @@ def timed(work):
 def best(work, runs=3):
     """The least time of several runs; one run if it is long."""
     first = timed(work)[0]
-    return min([first, *(timed(work)[0] for _ in range(runs - 1 if first < 5 else 0))])
+    return min([first, *(timed(work)[0] for _ in range(runs - 1 if first < ENOUGH_SECONDS else 0))])
 
 
 def run(line, program="somkit", **options):
@@ -40,6 +42,8 @@ def job(line, runs=3):
     for _ in range(runs):
         seconds, text = timed(lambda: run(f"{line} --json"))
         summaries.append(json.loads(text) | {"whole": seconds})
+        if sum(summary["whole"] for summary in summaries) > ENOUGH_SECONDS:
+            break
     return min(summaries, key=lambda summary: summary["train_seconds"]) | {
         "whole": min(summary["whole"] for summary in summaries)
     }
