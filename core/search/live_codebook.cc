@@ -10,6 +10,22 @@
 
 #include "core/math/lanes-inl.h"
 
+#ifndef SOMKIT_SUM_TASK
+#define SOMKIT_SUM_TASK
+namespace somkit {
+
+struct SumTask {
+  const float* values;
+  int64_t width;
+  const int32_t* tiles;  // Null for all, in order.
+  int64_t slots;         // Of those tiles.
+  std::span<const PresentValues> rows;
+  float* out;
+};
+
+}  // namespace somkit
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace somkit::HWY_NAMESPACE {
 
@@ -22,42 +38,48 @@ constexpr int64_t Start(int64_t slot, int64_t width) { return slot / 16 * 16 * w
 
 // Sums from `slot` on, kVectors vectors of units at a time, so that these stay in cache while
 // every row passes; then the remainder with fewer.
-template <Metric kMetric, int kVectors = 8>
-void SumTerms(const float* values, int64_t width, int64_t slot, int64_t slots,
-              std::span<const PresentValues> rows, float* out) {
+template <Metric kMetric, bool kBoxes, int kVectors = 8>
+void SumTerms(const SumTask& task, int64_t slot = 0) {
   const Floats tag;
-  for (; slot + kVectors * kWidth <= slots; slot += kVectors * kWidth) {
+  const int64_t to_high = task.width / 2 * 16;
+  for (; slot + kVectors * kWidth <= task.slots; slot += kVectors * kWidth) {
     const float* units[kVectors];
 #pragma GCC unroll 8
-    for (int v = 0; v < kVectors; ++v) units[v] = values + Start(slot + v * kWidth, width);
-    for (size_t row = 0; row < rows.size(); ++row) {
+    for (int v = 0; v < kVectors; ++v) {
+      const uint64_t at = slot + v * kWidth;
+      const int64_t tile = task.tiles == nullptr ? at / 16 : task.tiles[at / 16];
+      units[v] = task.values + tile * 16 * task.width + at % 16;
+    }
+    float* out = task.out + slot;
+    for (const PresentValues& row : task.rows) {
       hn::Vec<Floats> sums[kVectors];
 #pragma GCC unroll 8
       for (int v = 0; v < kVectors; ++v) sums[v] = hn::Zero(tag);
-      for (const auto [offset, value] : rows[row].entries()) {
+      for (const auto [offset, value] : row.entries()) {
+        const auto x = hn::Set(tag, value);
 #pragma GCC unroll 8
         for (int v = 0; v < kVectors; ++v) {
-          const auto difference = hn::Sub(hn::Set(tag, value), hn::Load(tag, units[v] + offset));
+          auto unit = hn::Load(tag, units[v] + offset);
+          if constexpr (kBoxes)
+            unit = hn::Min(hn::Max(x, unit), hn::Load(tag, units[v] + offset + to_high));
+          const auto difference = hn::Sub(x, unit);
           sums[v] = kMetric == Metric::kEuclidean ? hn::MulAdd(difference, difference, sums[v])
                                                   : hn::Add(sums[v], hn::Abs(difference));
         }
       }
 #pragma GCC unroll 8
-      for (int v = 0; v < kVectors; ++v) {
-        hn::StoreU(sums[v], tag, out + row * slots + slot + v * kWidth);
-      }
+      for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[v], tag, out + v * kWidth);
+      out += task.slots;
     }
   }
-  if constexpr (kVectors > 1)
-    SumTerms<kMetric, kVectors / 2>(values, width, slot, slots, rows, out);
+  if constexpr (kVectors > 1) SumTerms<kMetric, kBoxes, kVectors / 2>(task, slot);
 }
 
-void SumAllTerms(Metric metric, const float* values, int64_t width, int64_t slots,
-                 std::span<const PresentValues> rows, float* out) {
+void SumAllTerms(Metric metric, bool boxes, const SumTask& task) {
   if (metric == Metric::kEuclidean) {
-    SumTerms<Metric::kEuclidean>(values, width, 0, slots, rows, out);
+    boxes ? SumTerms<Metric::kEuclidean, true>(task) : SumTerms<Metric::kEuclidean, false>(task);
   } else {
-    SumTerms<Metric::kManhattan>(values, width, 0, slots, rows, out);
+    boxes ? SumTerms<Metric::kManhattan, true>(task) : SumTerms<Metric::kManhattan, false>(task);
   }
 }
 
@@ -138,7 +160,7 @@ std::pair<Candidate, Candidate> FindRightAndWrong(std::span<const float> sums,
 }
 
 void RankAll(const Ranking& ranking, std::span<const float> row, std::span<float> sums,
-             int64_t units, std::span<int32_t> nearest) {
+             UnitOfSlot unit_of, std::span<int32_t> nearest) {
   // The k least float sums bound the kth exact one; whatever lies under that bound is ranked.
   absl::InlinedVector<Candidate, 8> best(nearest.size());
   for (Candidate& candidate : best) {
@@ -150,11 +172,11 @@ void RankAll(const Ranking& ranking, std::span<const float> row, std::span<float
     if (candidate.sum < kInfinity) sums[candidate.unit] = candidate.sum;
     candidate = {};
   }
-  for (int32_t slot = 0; slot < units; slot += kWidth) {
+  for (int32_t slot = 0; slot < std::ssize(sums); slot += kWidth) {
     uint32_t lanes = Bits(Floats(), hn::Le(hn::LoadU(Floats(), &sums[slot]), limit));
     for (; lanes != 0; lanes &= lanes - 1) {
-      const int32_t unit = slot + std::countr_zero(lanes);
-      if (unit < units) ranking.Offer(row, {sums[unit], unit}, best);
+      const int32_t at = slot + std::countr_zero(lanes);
+      if (const int32_t unit = unit_of(at); unit >= 0) ranking.Offer(row, {sums[at], unit}, best);
     }
   }
   std::ranges::transform(best, nearest.begin(), &Candidate::unit);
@@ -199,10 +221,26 @@ Matrix LiveCodebook::ToMatrix() const {
 }
 
 void LiveCodebook::Sums(std::span<const PresentValues> rows, float* sums) const {
-  HWY_DYNAMIC_DISPATCH(SumAllTerms)(metric_, values_.data(), width_, slots(), rows, sums);
+  HWY_DYNAMIC_DISPATCH(SumAllTerms)(metric_, false,
+                                    {values_.data(), width_, nullptr, slots(), rows, sums});
   for (size_t row = 0; row < rows.size(); ++row) {
     std::fill(sums + row * slots() + units_, sums + (row + 1) * slots(), kInfinity);
   }
+}
+
+void LiveCodebook::SumsOfTiles(const PresentValues& row, std::span<const int32_t> tiles,
+                               float* sums) const {
+  const int64_t count = 16 * std::ssize(tiles);
+  HWY_DYNAMIC_DISPATCH(SumAllTerms)(
+      metric_, false, {values_.data(), width_, tiles.data(), count, std::span(&row, 1), sums});
+  const int64_t unused = std::max<int64_t>(16 * (tiles.back() + 1) - units_, 0);
+  std::fill_n(sums + count - unused, unused, kInfinity);
+}
+
+void LiveCodebook::SumsToBoxes(const PresentValues& row, float* sums) const {
+  HWY_DYNAMIC_DISPATCH(SumAllTerms)(
+      metric_, true, {values_.data(), width_, nullptr, slots(), std::span(&row, 1), sums});
+  std::fill(sums + units_, sums + slots(), kInfinity);
 }
 
 void LiveCodebook::Pull(int64_t unit, const PresentValues& row, float rate) {
@@ -224,8 +262,8 @@ std::pair<Candidate, Candidate> NearestRightAndWrong(std::span<const float> sums
 }
 
 void RankSums(const Ranking& ranking, std::span<const float> row, std::span<float> sums,
-              int64_t units, std::span<int32_t> nearest) {
-  HWY_DYNAMIC_DISPATCH(RankAll)(ranking, row, sums, units, nearest);
+              UnitOfSlot unit_of, std::span<int32_t> nearest) {
+  HWY_DYNAMIC_DISPATCH(RankAll)(ranking, row, sums, unit_of, nearest);
 }
 
 }  // namespace somkit

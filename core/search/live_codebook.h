@@ -6,10 +6,17 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/base/matrix.h"
 #include "core/search/distance.h"
 
 namespace somkit {
+
+inline bool HasGap(std::span<const float> values) {
+  int gaps = 0;
+  for (const float value : values) gaps |= static_cast<int>(std::isnan(value));
+  return gaps != 0;
+}
 
 // The values that a row has, without its gaps.
 class PresentValues {
@@ -41,6 +48,10 @@ class LiveCodebook {
 
   // Writes slots() values per row: each unit's SumOfTerms in float, then infinities.
   void Sums(std::span<const PresentValues> rows, float* sums) const;
+  // The same for some tiles of 16 units, which are listed in rising order.
+  void SumsOfTiles(const PresentValues& row, std::span<const int32_t> tiles, float* sums) const;
+  // The same to the nearest point of each box, if each unit is a box's low corner, then its high.
+  void SumsToBoxes(const PresentValues& row, float* sums) const;
 
   // unit += rate (row - unit).
   void Pull(int64_t unit, const PresentValues& row, float rate);
@@ -67,9 +78,11 @@ std::pair<Candidate, Candidate> NearestRightAndWrong(std::span<const float> sums
                                                      std::span<const int32_t> labels,
                                                      int32_t label);
 
-// The nearest of the first `units` in exact order, given a row's Sums, which it uses as scratch and
-// restores.
+// The unit whose sum is at some place in an array, or -1 for padding.
+using UnitOfSlot = absl::FunctionRef<int32_t(int32_t)>;
+
+// The nearest units in exact order, given a row's Sums, which it uses as scratch and restores.
 void RankSums(const Ranking& ranking, std::span<const float> row, std::span<float> sums,
-              int64_t units, std::span<int32_t> nearest);
+              UnitOfSlot unit_of, std::span<int32_t> nearest);
 
 }  // namespace somkit

@@ -2,12 +2,16 @@
 
 #include "core/base/random.h"
 #include "core/math/principal.h"
+#include "core/search/direct.h"
 #include "core/search/screen.h"
 
 namespace somkit {
 namespace {
 
 constexpr int64_t kSampleRows = 1024;
+// With fewer, the direct search's boxes cost more to make or to test than they can save.
+constexpr int64_t kFewestBoxedUnits = 12 * kTile;
+constexpr int64_t kFewestBoxedRows = 2000;
 
 // Rough cycles, of which only the ratios matter: to score a row against a tile, to test it against
 // a box, and to project it on `axes` axes.
@@ -15,6 +19,14 @@ double ScoreCost(int64_t width) { return static_cast<double>(width) / 4 + 3; }
 double BoxCost(int dims) { return 0.15 * dims; }
 double ShortenCost(int64_t width, int64_t axes) {
   return static_cast<double>(width * RoundUp(axes, 8)) / 12 + 40;
+}
+
+// Judged by the first few, as a wrong guess costs only time.
+bool MostHaveGaps(MatrixView rows) {
+  for (int64_t row = 0; row < std::min<int64_t>(rows.rows, 5); ++row) {
+    if (!HasGap(rows[row])) return false;
+  }
+  return true;
 }
 
 // Takes the longest short copies whose cost is a small share of a dense search's.
@@ -58,13 +70,16 @@ Frame ChooseFrame(MatrixView sample, int64_t units, int64_t rows, int passes, St
 struct Searcher::Layouts {
   std::optional<Tiles> tiles;
   std::once_flag direct_built;
-  std::optional<LiveCodebook> direct;
+  std::optional<DirectSearch> direct;
 };
 
 Searcher::Searcher(MatrixView sample, int64_t units, Metric metric, int64_t rows, int passes,
                    Strategy strategy, const RunContext& run)
     : metric_(metric),
       strategy_(metric == Metric::kManhattan ? Strategy::kDirect : strategy),
+      direct_boxes_(strategy == Strategy::kAutomatic
+                        ? units >= kFewestBoxedUnits && rows >= kFewestBoxedRows
+                        : strategy >= Strategy::kBoxes),
       frame_(ChooseFrame(sample, units, rows, passes, strategy_, run)) {}
 
 void Searcher::SetCodebook(MatrixView codebook, bool retile, const RunContext& run) {
@@ -90,7 +105,7 @@ int64_t Searcher::CopyBytes() const {
 const Rounded* Searcher::ScreenRows(MatrixView rows, RowCopies& copies,
                                     std::span<const int32_t> hints, int k,
                                     std::span<int32_t> nearest) const {
-  if (!layouts_->tiles) return nullptr;
+  if (!layouts_->tiles || MostHaveGaps(rows)) return nullptr;
   const Tiles& tiles = *layouts_->tiles;
   const bool forced = strategy_ != Strategy::kAutomatic;
   bool heads = frame_.heads && (forced || heads_.ShouldTry()) && !std::isnan(tiles.heads().longest);
@@ -120,27 +135,6 @@ const Rounded* Searcher::ScreenRows(MatrixView rows, RowCopies& copies,
   }
 }
 
-void Searcher::CompareWithAll(MatrixView rows, std::span<const int32_t> which, int k,
-                              std::span<int32_t> nearest) const {
-  std::call_once(layouts_->direct_built, [&] { layouts_->direct.emplace(codebook_, metric_); });
-  const LiveCodebook& codebook = *layouts_->direct;
-  const Ranking ranking(codebook_, metric_);
-  const size_t group = std::min<size_t>(which.size(), CeilDiv(1 << 14, codebook.slots()) + 8);
-  std::vector<PresentValues> present(group);
-  Matrix sums(static_cast<int64_t>(group), codebook.slots());
-  for (; !which.empty(); which = which.subspan(present.size())) {
-    present.resize(std::min(group, which.size()));
-    for (size_t i = 0; i < present.size(); ++i) present[i].Assign(rows[which[i]]);
-    codebook.Sums(present, sums.data());
-    for (int64_t i = 0; i < std::ssize(present); ++i) {
-      const std::span<int32_t> answer = nearest.subspan(int64_t{which[i]} * k, k);
-      std::ranges::fill(answer, -1);
-      if (present[i].entries().empty()) continue;
-      RankSums(ranking, rows[which[i]], sums[i], codebook_.rows, answer);
-    }
-  }
-}
-
 void Searcher::FindBlock(MatrixView rows, RowCopies& copies, std::span<const int32_t> hints,
                          int64_t at, Neighbors& found) const {
   const int k = static_cast<int>(found.units.width());
@@ -150,7 +144,14 @@ void Searcher::FindBlock(MatrixView rows, RowCopies& copies, std::span<const int
   for (int32_t row = 0; row < rows.rows; ++row) {
     if (rounded == nullptr || std::isnan(rounded->squared_lengths[row])) rest.push_back(row);
   }
-  if (!rest.empty()) CompareWithAll(rows, rest, k, nearest);
+  if (!rest.empty()) {
+    std::call_once(layouts_->direct_built, [&] {
+      layouts_->direct.emplace(
+          codebook_, metric_, direct_boxes_,
+          frame_.box_dims > 0 ? layouts_->tiles->order() : std::vector<int32_t>());
+    });
+    layouts_->direct->Find(rows, rest, hints, k, nearest);
+  }
   for (int64_t row = 0; row < rows.rows && !found.distances.empty(); ++row) {
     const int32_t winner = nearest[row * k];
     found.distances[at + row] = winner < 0 ? kGap : Distance(metric_, rows[row], codebook_[winner]);

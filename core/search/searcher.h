@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "core/search/copies.h"
-#include "core/search/live_codebook.h"
+
 #include "core/search/search.h"
 #include "core/search/tiles.h"
 
@@ -55,11 +55,10 @@ class Searcher {
   // Answers for the rows that can be rounded, and returns their copies; or null if it cannot.
   const Rounded* ScreenRows(MatrixView rows, RowCopies& copies, std::span<const int32_t> hints,
                             int k, std::span<int32_t> nearest) const;
-  void CompareWithAll(MatrixView rows, std::span<const int32_t> which, int k,
-                      std::span<int32_t> nearest) const;
 
   Metric metric_;
   Strategy strategy_;
+  bool direct_boxes_;
   Frame frame_;
   MatrixView codebook_;
   std::shared_ptr<Layouts> layouts_;

@@ -11,31 +11,6 @@ namespace {
 // Units per task, so that a task is worth handing to another thread.
 int64_t UnitsPerTask(int64_t width) { return RoundUp(CeilDiv(8192, width), kTile); }
 
-// Halves `units` along the coordinate in which they spread most, down to single tiles. Unlike
-// blocks of the lattice, this suits every lattice, and prototypes that have none.
-void SortIntoTiles(const Matrix& coordinates, std::span<int32_t> units) {
-  if (units.size() <= kTile) return;
-  std::span<const float> widest = coordinates[0];
-  double most = 0;
-  for (int64_t j = 0; j < coordinates.rows(); ++j) {
-    double sum = 0;
-    double squares = 0;
-    for (const int32_t unit : units) {
-      const double value = coordinates[j][unit];
-      sum += value;
-      squares += value * value;
-    }
-    const double spread = squares - sum * sum / static_cast<double>(units.size());
-    if (spread > most) std::tie(most, widest) = std::pair(spread, coordinates[j]);
-  }
-  const int64_t half = RoundUp(std::ssize(units) / 2 - kTile / 2 + 1, kTile);
-  if (most > 0) {
-    std::ranges::nth_element(units, units.begin() + half, {}, [&](int32_t u) { return widest[u]; });
-  }
-  SortIntoTiles(coordinates, units.first(half));
-  SortIntoTiles(coordinates, units.subspan(half));
-}
-
 RoundedTiles RoundIntoTiles(MatrixView vectors, std::span<const float> center,
                             std::span<const int32_t> order, const RunContext& run) {
   const int64_t slots = RoundUp(vectors.rows, kTile);
@@ -63,6 +38,29 @@ RoundedTiles RoundIntoTiles(MatrixView vectors, std::span<const float> center,
 }
 
 }  // namespace
+
+void SortIntoTiles(const Matrix& coordinates, std::span<int32_t> units) {
+  if (units.size() <= kTile) return;
+  std::span<const float> widest = coordinates[0];
+  double most = 0;
+  for (int64_t j = 0; j < coordinates.rows(); ++j) {
+    double sum = 0;
+    double squares = 0;
+    for (const int32_t unit : units) {
+      const double value = coordinates[j][unit];
+      sum += value;
+      squares += value * value;
+    }
+    const double spread = squares - sum * sum / static_cast<double>(units.size());
+    if (spread > most) std::tie(most, widest) = std::pair(spread, coordinates[j]);
+  }
+  const int64_t half = RoundUp(std::ssize(units) / 2 - kTile / 2 + 1, kTile);
+  if (most > 0) {
+    std::ranges::nth_element(units, units.begin() + half, {}, [&](int32_t u) { return widest[u]; });
+  }
+  SortIntoTiles(coordinates, units.first(half));
+  SortIntoTiles(coordinates, units.subspan(half));
+}
 
 Tiles::Tiles(MatrixView codebook, const Frame& frame, std::vector<int32_t> order,
              const RunContext& run)

@@ -13,6 +13,11 @@ namespace somkit {
 
 inline constexpr int kTile = 16;
 
+// Halves `units` along the coordinate in which they spread most, down to single tiles. Unlike
+// blocks of the lattice, this suits every lattice, and prototypes that have none.
+// `coordinates` has a column for each unit.
+void SortIntoTiles(const Matrix& coordinates, std::span<int32_t> units);
+
 // Rounded vectors, by slot: 16 times the tile plus the lane.
 struct RoundedTiles {
   int64_t pairs = 0;

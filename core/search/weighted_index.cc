@@ -84,7 +84,9 @@ std::vector<Margin> WeightedIndex::FindMargins(MatrixView rows, std::span<const 
       row.Assign(rows[i]);
       if (row.entries().empty()) continue;
       live_->Sums(std::span(&row, 1), sums.data());
-      RankSums(ranking, rows[i], sums, live_->units(), std::span(&margins[i].winner, 1));
+      RankSums(
+          ranking, rows[i], sums, [&](int32_t slot) { return slot < live_->units() ? slot : -1; },
+          std::span(&margins[i].winner, 1));
       const auto [own, other] = NearestRightAndWrong(sums, padded, labels[margins[i].winner]);
       const float ratio = own.sum < other.sum ? own.sum / other.sum : 1;
       margins[i].margin = (1 - ratio) / (1 + ratio);

@@ -62,12 +62,6 @@ class WeightedIndex {
   mutable std::optional<LiveCodebook> live_;
 };
 
-inline bool HasGap(std::span<const float> values) {
-  int gaps = 0;
-  for (const float value : values) gaps |= static_cast<int>(std::isnan(value));
-  return gaps != 0;
-}
-
 // Replaces each gap in `row` by the value that `fill` has there.
 inline void FillGaps(std::span<float> row, std::span<const float> fill) {
   for (size_t f = 0; f < row.size(); ++f) row[f] = std::isnan(row[f]) ? fill[f] : row[f];
