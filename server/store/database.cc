@@ -106,8 +106,10 @@ std::unique_ptr<soci::session> Database::Connect() const {
     *session << "SET client_min_messages = warning";
     return session;
   }
-  auto session = std::make_unique<soci::session>(
-      soci::sqlite3, Cat("db=", std::quoted(location_), " timeout=30 synchronous=FULL"));
+  auto session = std::make_unique<soci::session>(soci::sqlite3,
+                                                 Cat("db=", std::quoted(location_), " timeout=30"));
+  // Not among the options above, which SOCI applies before the timeout that lets them wait.
+  *session << "PRAGMA synchronous = FULL";
   Sql(*session, /*postgres=*/false).Rows<1>("PRAGMA journal_mode = WAL");
   return session;
 }

@@ -3,7 +3,10 @@
 import os
 import pty
 import signal
+import sqlite3
 import subprocess
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -73,8 +76,18 @@ def test_datasets_and_versions(cli, frame, home):
 
 def test_local_commands_share_a_store(cli, frame):
     processes = [cli.start("train som rows.csv --name m") for _ in range(8)]
-    assert [process.wait() for process in processes] == [0] * 8
+    errors = [process.communicate()[1] for process in processes]
+    assert [process.returncode for process in processes] == [0] * 8, errors
     assert cli.json("models show m")["version"] == "8"
+
+
+def test_command_waits_while_another_locks_the_catalog(cli, home):
+    cli("models list")
+    with closing(sqlite3.connect(home / "catalog.sqlite")) as catalog:
+        catalog.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+        process = cli.start("models list")
+        time.sleep(1)
+    assert process.wait() == 0, process.stderr.read()
 
 
 def states(cli):
@@ -91,7 +104,7 @@ def test_ctrl_c_cancels_its_own_job_but_not_a_watched_one(cli, frame, home, serv
     remote = serve().cli
     job = remote(f"{ENDLESS} --detach").decode().strip()
     watcher = remote.start(f"jobs watch {job}")
-    assert b"left" in watcher.stderr.readline()
+    assert any(b"left" in line for line in watcher.stderr)
     watcher.send_signal(signal.SIGINT)
     watcher.wait(10)
     assert states(remote)[0] == "RUNNING"
