@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import uuid
@@ -8,6 +9,11 @@ from pathlib import Path
 import harness
 import pytest
 import writers
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would the programs that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
