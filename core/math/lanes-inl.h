@@ -12,9 +12,10 @@
 #include "hwy/highway.h"
 
 // AVX2's masked loads and stores leave the other lanes' memory alone, though Highway does not count
-// on it.
+// on it. Its scalar ones touch the lane whatever the mask.
 #undef SOMKIT_MASKED_MEMORY
-#define SOMKIT_MASKED_MEMORY (HWY_TARGET == HWY_AVX2 || !HWY_MEM_OPS_MIGHT_FAULT)
+#define SOMKIT_MASKED_MEMORY \
+  (HWY_TARGET == HWY_AVX2 || (!HWY_MEM_OPS_MIGHT_FAULT && HWY_TARGET != HWY_SCALAR))
 
 HWY_BEFORE_NAMESPACE();
 namespace somkit::HWY_NAMESPACE {
