@@ -7,7 +7,6 @@
 #include <optional>
 
 #include "core/search/copies.h"
-
 #include "core/search/search.h"
 #include "core/search/tiles.h"
 

@@ -16,7 +16,7 @@ import sys, time, pandas, sklvq
 train, test = map(pandas.read_csv, sys.argv[1:3])
 start = time.perf_counter()
 model = sklvq.GMLVQ(prototype_n_per_class=int(sys.argv[3]), activation_type="sigmoid", activation_params={"beta": 8},
-                    solver_params={ "batch_size": 1}, random_state=1).fit(train.iloc[:, :-1].values, train.kind.values)
+                    solver_params={"batch_size": 1}, random_state=1).fit(train.iloc[:, :-1].values, train.kind.values)
 print(time.perf_counter() - start, model.score(test.iloc[:, :-1].values, test.kind.values))
 """
 
@@ -154,14 +154,14 @@ def planted(rows, width):
 def cluster_rows():
     rows = planted(1_000_000, 100)
     theirs = timed(lambda: cluster.KMeans(5, n_init=10, random_state=1).fit(rows))[0]
-    ours = job(f"cluster {saved('scratch', rows)}", 2)
+    line = f"cluster {saved('scratch', rows)}"
     yield compared(
-        "Clustering 1,000,000 x 100, whole command",
+        "Clustering and labelling 1,000,000 x 100, whole command",
         "KMeans, ten starts",
         theirs,
-        ours["whole"],
+        best(lambda: run(line)),
         1,
-        f"{ours['clusters']} clusters",
+        f"{job(line, 1)['clusters']} clusters",
     )
 
 
