@@ -7,9 +7,11 @@
 
 namespace somkit {
 
-// Appends cells from `at` on, for as long as each ends in `delimiter` and has no quote, space,
-// control character or byte beyond ASCII. Returns where the next cell starts. It may stop early.
-const char* TakeBareCells(const char* at, const char* end, char delimiter,
-                          std::vector<Text>& cells);
+// Appends cells from `at` on and moves it past them, for as long as each ends in `delimiter` and
+// has no quote, space, control character or byte beyond ASCII. It also passes the end of each
+// record that has `width` such cells, not all empty, and returns how many it passed. It may stop
+// early, and never reaches `end`.
+int64_t TakeBareCells(const char*& at, const char* end, char delimiter, size_t width,
+                      std::vector<Text>& cells);
 
 }  // namespace somkit

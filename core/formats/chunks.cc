@@ -8,18 +8,34 @@
 #include "absl/strings/str_split.h"
 #include "core/base/matrix.h"
 #include "core/formats/numbers.h"
+#include "core/formats/short_numbers.h"
 #include "core/table/schema.h"
 
 namespace somkit {
 namespace {
 
 // Whether the number's spelling marks it as a code: 007, +1, or more digits than a double holds.
-bool SpelledAsCode(Text cell) {
+bool SpelledAsCode(Text cell, double number) {
   // Counted rather than branched on, as the first two characters follow no pattern.
   const int zero_and_digit = static_cast<int>(cell[0] == '0') +
                              static_cast<int>(cell.size() > 1 && absl::ascii_isdigit(cell[1]));
   return cell[0] == '+' || zero_and_digit == 2 ||
-         (cell.size() > 15 && std::ranges::all_of(cell.substr(1), absl::ascii_isdigit));
+         (cell.size() > 15 && std::abs(number) >= 1e14 &&
+          std::ranges::all_of(cell.substr(1), absl::ascii_isdigit));
+}
+
+// Fills `numbers` from cells that are `step` apart. Returns whether they leave out anything that
+// the cells say.
+bool Convert(Text text, const Text* cells, size_t step, char decimal, std::span<double> numbers) {
+  if (ParseShortNumbers(text, cells, step, PlainMark(decimal), numbers)) return false;
+  bool lossy = false;
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    if (!std::isnan(numbers[i])) continue;
+    const Text cell = cells[i * step];
+    numbers[i] = ParseWritten(cell, decimal);
+    lossy |= std::isnan(numbers[i]) ? !IsGap(cell) : SpelledAsCode(cell, numbers[i]);
+  }
+  return lossy;
 }
 
 Status NotUtf8(const std::string& where) {
@@ -50,27 +66,32 @@ Status Layout::Finish(const ReadOptions& options) {
   return OkStatus();
 }
 
-StatusOr<v1::Table> MakeChunk(const Layout& layout, std::span<const Text> cells,
+StatusOr<v1::Table> MakeChunk(const Layout& layout, Text text, std::span<const Text> cells,
                               std::span<const int64_t> lines) {
   v1::Table table;
   table.mutable_lines()->Add(lines.begin(), lines.end());
   const size_t width = layout.columns.size();
-  for (size_t j = 0; j < width; ++j) {
-    const ColumnPlan& plan = layout.columns[j];
-    const std::span<double> numbers =
-        AddDoubles(table, plan.name, plan.text ? 0 : std::ssize(lines));
-    v1::Column& column = *table.mutable_columns()->rbegin();
-    column.set_auxiliary(plan.auxiliary);
-    bool written = plan.text || plan.verbatim;
-    bool any_number = false;
-    for (size_t i = 0; i < numbers.size(); ++i) {
-      const Text cell = cells[i * width + j];
-      const double number = numbers[i] = ParseWritten(cell, layout.decimal);
-      any_number |= !std::isnan(number);
-      written |= std::isnan(number) ? !IsGap(cell) : SpelledAsCode(cell);
+  std::vector<std::span<double>> numbers;
+  std::vector<bool> written;
+  for (const ColumnPlan& plan : layout.columns) {
+    numbers.push_back(AddDoubles(table, plan.name, plan.text ? 0 : std::ssize(lines)));
+    table.mutable_columns()->rbegin()->set_auxiliary(plan.auxiliary);
+    written.push_back(plan.text || plan.verbatim);
+  }
+  // A few rows at a time, which stay in cache while their columns pass.
+  for (size_t row = 0; row < lines.size(); row += kMostShortNumbers) {
+    const size_t count = std::min(kMostShortNumbers, lines.size() - row);
+    for (size_t j = 0; j < width; ++j) {
+      if (!numbers[j].empty() && Convert(text, &cells[row * width + j], width, layout.decimal,
+                                         numbers[j].subspan(row, count)))
+        written[j] = true;
     }
-    if (!written) continue;
-    if (!any_number) column.clear_doubles();
+  }
+  for (size_t j = 0; j < width; ++j) {
+    if (!written[j]) continue;
+    v1::Column& column = *table.mutable_columns(static_cast<int>(j));
+    if (std::ranges::all_of(numbers[j], [](double number) { return std::isnan(number); }))
+      column.clear_doubles();
     for (size_t i = 0; i < lines.size(); ++i) {
       const Text cell = cells[i * width + j];
       if (!IsUtf8(cell))
@@ -98,7 +119,7 @@ Status RowCollector::Flush() {
     cells.push_back(Text(text_).substr(begin, end - begin));
     begin = end;
   }
-  ASSIGN_OR_RETURN(v1::Table chunk, MakeChunk(layout_, cells, lines_));
+  ASSIGN_OR_RETURN(v1::Table chunk, MakeChunk(layout_, text_, cells, lines_));
   text_.clear();
   ends_.clear();
   lines_.clear();

@@ -26,8 +26,9 @@ struct Layout {
   Status Finish(const ReadOptions& options);
 };
 
-// `cells` has one row for each of `lines`. A column holds numbers, strings or both, as needed.
-StatusOr<v1::Table> MakeChunk(const Layout& layout, std::span<const Text> cells,
+// `cells` has one row for each of `lines`, and is read fastest where it lies in `text`. A column
+// holds numbers, strings or both, as needed.
+StatusOr<v1::Table> MakeChunk(const Layout& layout, Text text, std::span<const Text> cells,
                               std::span<const int64_t> lines);
 
 // Gathers rows one at a time and passes on chunks.

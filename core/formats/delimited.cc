@@ -125,7 +125,11 @@ StatusOr<v1::Table> Parse(const Block& block, const Dialect& dialect, bool ragge
   const auto fault = [&](const auto&... parts) {
     return Invalid(dialect.layout.source, ", line ", splitter.line(), parts...);
   };
-  for (size_t start = 0; splitter.Next(cells); cells.resize(start = lines.size() * width)) {
+  for (;; cells.resize(lines.size() * width)) {
+    for (int64_t left = needed == width ? splitter.NextUsual(width, cells) : 0; left > 0; --left)
+      lines.push_back(splitter.line() + 1 - left);
+    const size_t start = lines.size() * width;
+    if (!splitter.Next(cells)) break;
     if (splitter.open_quote()) return fault(": a quote is never closed");
     const size_t count = cells.size() - start;
     const bool empty =
@@ -146,7 +150,7 @@ StatusOr<v1::Table> Parse(const Block& block, const Dialect& dialect, bool ragge
       }
     }
   }
-  return lines.empty() ? v1::Table() : MakeChunk(dialect.layout, cells, lines);
+  return lines.empty() ? v1::Table() : MakeChunk(dialect.layout, block.text, cells, lines);
 }
 
 // Takes the lines that the options skip, and Excel's line that names the delimiter.

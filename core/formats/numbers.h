@@ -9,6 +9,7 @@ namespace somkit {
 
 // For a file that has not shown its decimal mark: then only plain numbers are numbers.
 inline constexpr char kUnsettled = 0;
+inline char PlainMark(char decimal) { return decimal == kUnsettled ? '.' : decimal; }
 
 // A number with a true minus sign, or with thousands grouped by the other mark, a space or an
 // apostrophe; or else NaN.
@@ -17,7 +18,7 @@ double ParseGrouped(Text text, char decimal);
 // A plain or grouped number; or else NaN.
 inline double ParseWritten(Text text, char decimal) {
   if (text.empty() || text.back() == ',') return std::nan("");
-  const double number = NumberOrNan(text, decimal == kUnsettled ? '.' : decimal);
+  const double number = NumberOrNan(text, PlainMark(decimal));
   return std::isnan(number) && decimal != kUnsettled ? ParseGrouped(text, decimal) : number;
 }
 

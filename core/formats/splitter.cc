@@ -12,11 +12,15 @@
 namespace somkit {
 
 SOMKIT_VECTORIZED static int64_t Count(const char* text, size_t size) {
-  uint32_t count = size > 0 && (text[size - 1] == '\n' || text[size - 1] == '\r') ? 1 : 0;
-  for (size_t i = 1; i < size; ++i) {
-    count += static_cast<uint8_t>(
-        static_cast<int>(text[i - 1] == '\n') |
-        (static_cast<int>(text[i - 1] == '\r') & static_cast<int>(text[i] != '\n')));
+  constexpr size_t kRun = 192;  // So short that a byte holds its count.
+  int64_t count = size > 0 && (text[size - 1] == '\n' || text[size - 1] == '\r') ? 1 : 0;
+  for (size_t start = 1; start < size; start += kRun) {
+    uint8_t ends = 0;
+    for (size_t i = start; i < std::min(size, start + kRun); ++i) {
+      ends += static_cast<int>(text[i - 1] == '\n') |
+              (static_cast<int>(text[i - 1] == '\r') & static_cast<int>(text[i] != '\n'));
+    }
+    count += ends;
   }
   return count;
 }
@@ -64,11 +68,19 @@ Text Splitter::InQuotes() {
   return cell;
 }
 
+int64_t Splitter::NextUsual(size_t width, std::vector<Text>& cells) {
+  const int64_t records =
+      delimiter_ == ' ' ? 0 : TakeBareCells(at_, end_, delimiter_, width, cells);
+  line_ += records;
+  record_line_ = line_ - 1;
+  return records;
+}
+
 bool Splitter::Next(std::vector<Text>& cells) {
   if (at_ == end_) return false;
   record_line_ = line_;
   for (bool first = true;; first = false) {
-    if (delimiter_ != ' ') at_ = TakeBareCells(at_, end_, delimiter_, cells);
+    if (delimiter_ != ' ') TakeBareCells(at_, end_, delimiter_, /*width=*/0, cells);
     while (at_ < end_ && IsPadding(*at_)) ++at_;
     const bool ended = at_ == end_ || *at_ == '\n' || *at_ == '\r';
     if (ended && !first && delimiter_ == ' ') break;

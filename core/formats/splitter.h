@@ -20,6 +20,9 @@ class Splitter {
   // Appends the next record's cells, which live as long as the text and the splitter. Returns false
   // at the end of the text.
   bool Next(std::vector<Text>& cells);
+  // A quicker way through records of one line and `width` cells, not all empty. Returns how many it
+  // appended. It may append some cells of the record after them, which Next must then finish.
+  int64_t NextUsual(size_t width, std::vector<Text>& cells);
 
   // Of the record that was read last.
   int64_t line() const { return record_line_; }
