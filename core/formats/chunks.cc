@@ -55,6 +55,7 @@ Status Layout::Finish(const ReadOptions& options) {
     return Invalid(source, " has ", columns.size(), " columns; a table has 1 to ",
                    kMostFileColumns);
   }
+  gaps = GapMarkers(options.missing);
   const absl::flat_hash_set<std::string> verbatim(options.verbatim.begin(), options.verbatim.end());
   for (size_t i = 0; i < columns.size(); ++i) {
     ColumnPlan& column = columns[i];
@@ -89,6 +90,12 @@ StatusOr<v1::Table> MakeChunk(const Layout& layout, Text text, std::span<const T
   }
   for (size_t j = 0; j < width; ++j) {
     if (!written[j]) continue;
+    const Text unit = layout.columns[j].unit;
+    for (size_t i = 0; !unit.empty() && i < lines.size(); ++i) {
+      const Text cell = cells[i * width + j];
+      if (std::isnan(numbers[j][i]) && !layout.gaps.Has(cell))
+        numbers[j][i] = ParseAmount(cell, unit, layout.decimal);
+    }
     v1::Column& column = *table.mutable_columns(static_cast<int>(j));
     if (std::ranges::all_of(numbers[j], [](double number) { return std::isnan(number); }))
       column.clear_doubles();

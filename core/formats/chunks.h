@@ -15,12 +15,14 @@ struct ColumnPlan {
   bool auxiliary = false;
   bool text = false;      // Its cells are never numbers.
   bool verbatim = false;  // Its cells are passed on as written even if they are all numbers.
+  Text unit;              // The currency or percent sign that its numbers have, if any.
 };
 
 struct Layout {
   std::string source;
   std::vector<ColumnPlan> columns;
   char decimal = '.';
+  GapMarkers gaps{std::vector<std::string>()};
 
   // Marks the columns whose spelling may matter, and checks the names.
   Status Finish(const ReadOptions& options);

@@ -9,6 +9,7 @@
 #include "absl/strings/strip.h"
 #include "core/formats/numbers.h"
 #include "core/formats/splitter.h"
+#include "core/table/amount.h"
 
 namespace somkit {
 namespace {
@@ -23,6 +24,24 @@ struct Record {
   Text operator[](size_t i) const { return i < cells.size() ? cells[i] : Text(); }
   size_t Filled() const { return cells.size() - std::ranges::count(cells, Text()); }
 };
+
+// The number in a cell that has a currency or percent sign; or else the cell.
+Text WithoutUnit(Text cell) {
+  const Amount amount = Amount::Of(cell);
+  return amount.unit.empty() ? cell : amount.digits;
+}
+
+// The sign of the column's first amount; one with another sign will not be a number. Beside plain
+// numbers, a percent sign leaves their scale in doubt.
+Text UnitOf(std::span<const Record> rows, size_t column) {
+  for (const Record& row : rows) {
+    const Amount amount = Amount::Of(row[column]);
+    if (amount.unit.empty() || !LooksNumeric(amount.digits)) continue;
+    const auto plain = [&](const Record& other) { return LooksNumeric(other[column]); };
+    return amount.unit == "%" && std::ranges::any_of(rows, plain) ? Text() : amount.unit;
+  }
+  return {};
+}
 
 // The sample as one delimiter splits it, without its blank records.
 struct Reading {
@@ -50,7 +69,7 @@ struct Reading {
     for (const Record& record : records) {
       if (record.cells.size() != width) continue;
       numeric += static_cast<double>(std::ranges::count_if(
-          record.cells, [](Text cell) { return IsGap(cell) || LooksNumeric(cell); }));
+          record.cells, [](Text cell) { return IsGap(cell) || LooksNumeric(WithoutUnit(cell)); }));
     }
     return (static_cast<double>(usual) + numeric / static_cast<double>(width)) /
            static_cast<double>(records.size());
@@ -82,15 +101,17 @@ class HeaderFinder {
         width_(reading.width),
         gaps_(options.missing),
         values_(width_),
-        numeric_(width_) {
+        numeric_(width_),
+        has_unit_(width_) {
     // The later half of the records shows what the columns hold.
+    const auto later = std::span(records_).subspan(std::min(records_.size() / 2, kMostTitleRows));
     for (size_t j = 0; j < width_; ++j) {
+      has_unit_[j] = !UnitOf(later, j).empty();
       size_t words = 0;
-      for (const Record& record :
-           std::span(records_).subspan(std::min(records_.size() / 2, kMostTitleRows))) {
-        const std::optional<double> number = Number(record[j]);
+      for (const Record& record : later) {
+        const std::optional<double> number = Number(Cell(record, j));
         if (number) values_[j].push_back(*number);
-        words += IsWord(record[j]) ? 1 : 0;
+        words += IsWord(Cell(record, j)) ? 1 : 0;
       }
       numeric_[j] = !values_[j].empty() && values_[j].size() >= words;
       used_ += values_[j].size() + words > 0 ? 1 : 0;
@@ -112,6 +133,10 @@ class HeaderFinder {
   }
 
  private:
+  // Above plain numbers, 25% is a name.
+  Text Cell(const Record& record, size_t j) const {
+    return j < width_ && has_unit_[j] ? WithoutUnit(record[j]) : record[j];
+  }
   static std::optional<double> Number(Text cell) {
     if (!LooksNumeric(cell)) return std::nullopt;
     return ParseWritten(cell, IsWrittenNumber(cell, '.') ? '.' : ',');
@@ -121,8 +146,8 @@ class HeaderFinder {
   std::pair<size_t, size_t> CountInNumericColumns(const Record& record) const {
     std::pair<size_t, size_t> counts;
     for (size_t j = 0; j < width_; ++j) {
-      counts.first += numeric_[j] && Number(record[j]) ? 1 : 0;
-      counts.second += numeric_[j] && IsWord(record[j]) ? 1 : 0;
+      counts.first += numeric_[j] && Number(Cell(record, j)) ? 1 : 0;
+      counts.second += numeric_[j] && IsWord(Cell(record, j)) ? 1 : 0;
     }
     return counts;
   }
@@ -130,7 +155,7 @@ class HeaderFinder {
   // A title starts with a word, and does not fill the table's width.
   bool IsTitle(const Record& record, const Record& next) const {
     const auto first = std::ranges::find_if_not(record.cells, &Text::empty);
-    if (!IsWord(*first)) return false;
+    if (!IsWord(Cell(record, first - record.cells.begin()))) return false;
     const auto [numbers, words] = CountInNumericColumns(next);
     const bool header_follows = words > 0 && words >= numbers;
     const bool row_of_data = CountInNumericColumns(record).first > 0 && !numeric_[0];
@@ -184,6 +209,7 @@ class HeaderFinder {
   GapMarkers gaps_;
   std::vector<std::vector<double>> values_;
   std::vector<bool> numeric_;
+  std::vector<bool> has_unit_;
   size_t used_ = 0;
 };
 
@@ -196,8 +222,8 @@ StatusOr<char> ChooseDecimal(const std::string& source, std::span<const Record> 
   for (const Record& row : rows) {
     for (size_t j = 0; j < row.cells.size(); ++j) {
       if (row[j].find_first_of(".,") == Text::npos) continue;
-      const bool dot = IsWrittenNumber(row[j], '.');
-      const bool comma = IsWrittenNumber(row[j], ',');
+      const bool dot = IsWrittenNumber(WithoutUnit(row[j]), '.');
+      const bool comma = IsWrittenNumber(WithoutUnit(row[j]), ',');
       lead += static_cast<int>(dot) - static_cast<int>(comma);
       settled |= dot != comma;
       if (dot && comma && doubt.ok() && (delimiter == ';' || absl::StrContains(row[j], ','))) {
@@ -260,7 +286,8 @@ void PlanColumns(std::vector<Text> names, std::span<const Record> rows, size_t w
     const bool nameless = named && (names[j].empty() || absl::StartsWith(names[j], "Unnamed: "));
     dialect.layout.columns.push_back(
         {.name = named && names[j].empty() ? Cat("column ", j + 1) : std::string(names[j]),
-         .auxiliary = nameless && dialect.layout.columns.empty()});
+         .auxiliary = nameless && dialect.layout.columns.empty(),
+         .unit = UnitOf(rows, j)});
   }
 }
 

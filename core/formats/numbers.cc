@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "core/table/amount.h"
 
 namespace somkit {
 namespace {
@@ -35,6 +36,13 @@ double ParseGrouped(Text text, char decimal) {
     }
   }
   return NumberOrNan(absl::StrCat(plain, text), decimal);
+}
+
+double ParseAmount(Text text, Text unit, char decimal) {
+  const Amount amount = Amount::Of(text);
+  if (amount.unit != unit) return std::nan("");
+  return ParseWritten(
+      absl::StrCat(amount.negative ? "-" : "", amount.digits, unit == "%" ? "e-2" : ""), decimal);
 }
 
 }  // namespace somkit

@@ -22,6 +22,9 @@ inline double ParseWritten(Text text, char decimal) {
   return std::isnan(number) && decimal != kUnsettled ? ParseGrouped(text, decimal) : number;
 }
 
+// A written number with this currency or percent sign, where 12% is 0.12; or else NaN.
+double ParseAmount(Text text, Text unit, char decimal);
+
 inline bool IsWrittenNumber(Text text, char decimal) {
   return !std::isnan(ParseWritten(text, decimal));
 }

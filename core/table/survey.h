@@ -29,6 +29,7 @@ struct ColumnTally {
   Status first_word;  // The error to give if the column turns out to be numeric.
   // Set while every value so far has been its row's index plus this.
   std::optional<double> counts_from;
+  bool may_be_negative = false;  // The first word is like (1.5), so the others may be too.
 };
 
 struct Survey {
@@ -36,7 +37,8 @@ struct Survey {
   std::vector<ColumnTally> tallies;
 
   bool IsNumeric(size_t i) const {
-    return tallies[i].numbers > 0 && tallies[i].numbers >= tallies[i].words;
+    return tallies[i].numbers > 0 &&
+           (tallies[i].numbers >= tallies[i].words || tallies[i].may_be_negative);
   }
 };
 

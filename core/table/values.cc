@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/base/matrix.h"
+#include "core/table/amount.h"
 
 namespace somkit {
 
@@ -63,6 +64,11 @@ void BlankGaps(const GapMarkers& gaps, v1::Table& chunk) {
 
 Status NotANumber(const TableView& table, int64_t row, int column) {
   const std::string cell = Quoted(table.Cell(row, column));
+  if (MayBeNegative(table.Cell(row, column))) {
+    return Invalid(table.Where(row, column), ": ", cell,
+                   " may be a negative number. Write those with a minus sign in front, or leave "
+                   "the column out with --exclude");
+  }
   return Invalid(table.Where(row, column), ": ", cell,
                  " is not a number. If it marks a gap, pass --missing ", cell);
 }

@@ -27,6 +27,14 @@ def grouped(frame, style):
     )
 
 
+def formatted(frame, positive, negative, scale=1, style=None):
+    def cell(x):
+        digits = f"{abs(x) * scale:,.2f}".translate(style or {})
+        return (negative if x < 0 else positive).format(digits)
+
+    return frame.assign(x1=frame.x1.map(cell))
+
+
 FORMS = {
     "semicolons": lambda f: text(f, sep=";", decimal=","),
     "tabs": lambda f: text(f, sep="\t"),
@@ -34,6 +42,13 @@ FORMS = {
     "quoted": lambda f: text(f, quoting=csv.QUOTE_ALL),
     "thousands": lambda f: text(grouped(f, {})),
     "european thousands": lambda f: text(grouped(f, str.maketrans(",.", ".,")), sep=";"),
+    "dollars": lambda f: text(formatted(f, "${}", "-${}")),
+    "accounting": lambda f: text(formatted(f, " $ {} ", " $ ({})"), header=False),
+    "euros": lambda f: text(
+        formatted(f, "{}\u00a0€", "{}- €", style=str.maketrans(",.", ".,")), sep=";", decimal=","
+    ),
+    "percent": lambda f: text(formatted(f, "{}%", "-{}%", scale=100)),
+    "percent names": lambda f: text(f.set_axis(["25%", "50%", "75%", "kind"], axis=1)),
     "crlf": lambda f: text(f, lineterminator="\r\n"),
     "cr": lambda f: text(f, lineterminator="\r"),
     "bom": lambda f: text(f).encode("utf-8-sig"),
@@ -64,6 +79,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_table_trains_the_same_model_however_it_is_saved(cli, frame, form):
     frame["x1"] = (frame.x1 * 1234.5).round(2)
+    frame.iloc[7, 1] = -1234.56
     frame.iloc[5::9, 2] = np.nan
     content = FORMS[form](frame)
     Path("file").write_bytes(content.encode() if isinstance(content, str) else content)
@@ -95,6 +111,10 @@ def test_formats_with_keys_or_labels(cli, frame, write):
         ('a,b\n1,2\n"3,4\n', ["quote"]),
         ("é,b\n1,2\n".encode("latin-1"), ["--encoding"]),
         (b"PAR1\x15\x04" + bytes(20), ["Parquet", "CSV"]),
+        ("a,b\n1,(2.5)\n3,(1.5)\n4,5.5", ['line 2, column "b"', "negative"]),
+        ("a,b\n1,2.5-\n3,1.5-\n4,5.5", ['line 2, column "b"', "negative"]),
+        ("a,b\n1,$2\n3,$1\n4,€5", ['line 4, column "b"', "€5"]),
+        ("a,b\n1,12\n3,15\n4,5%", ['line 4, column "b"', "5%"]),
         ("", ["empty"]),
         ("a,b\n", ["no rows"]),
     ],
@@ -102,6 +122,13 @@ def test_formats_with_keys_or_labels(cli, frame, write):
 def test_unclear_file_gets_a_message_that_names_the_cause(cli, content, words):
     message = cli.error("train som -", content)
     assert all(word in message for word in words), message
+
+
+def test_amounts_stay_as_written_in_labels_and_can_mark_gaps(cli):
+    content = "x,dose\n$1,5%\n$-999,5%\n$ -,10%\n$8,10%\n"
+    cli("train som - --name m --map 1 --label dose --missing '$-999' --scale none", content)
+    assert cli.codebook("m").x[0] == pytest.approx(3)
+    assert b"10%" in cli("classify m - --keep dose", content)
 
 
 def test_options_overrule(cli):
