@@ -29,7 +29,7 @@ if(SOMKIT_SANITIZE)
 endif()
 
 if(SOMKIT_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_compile_options(-fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS)
 endif()
 
 include(GNUInstallDirs)

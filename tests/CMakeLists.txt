@@ -18,7 +18,7 @@ foreach(program read_bench search_bench serve_bench)
 endforeach()
 
 add_executable(somkit-fuzz EXCLUDE_FROM_ALL fuzz/targets.cc)
-target_link_libraries(somkit-fuzz PRIVATE somkit_core -fsanitize=fuzzer)
+target_link_libraries(somkit-fuzz PRIVATE somkit_core LibArchive::LibArchive -fsanitize=fuzzer)
 
 # The Python client as pip would install it, for the end-to-end tests.
 set(package ${PROJECT_BINARY_DIR}/python/somkit)

@@ -23,7 +23,7 @@ struct Foreign {
 constexpr const char* kSaveAsCsv = "save the table as CSV or .npy";
 constexpr const char* kUnpack = "unpack it, or pack it with gzip";
 constexpr std::array<Foreign, 16> kForeign = {{
-    {"PAR1", "a Parquet file",
+    {"PAR1\x15", "a Parquet file",
      "save it as CSV, as with pandas.read_parquet(path).to_csv(...), or use the Python client"},
     {"ARROW1", "an Arrow or Feather file", kSaveAsCsv},
     {"\x89HDF", "an HDF5 or NetCDF file", kSaveAsCsv},
@@ -101,8 +101,7 @@ Status Dispatch(Input input, const ReadOptions& options, const ChunkSink& sink) 
   if (absl::StartsWith(start, "FCS") && start.size() == 16 && start[4] == '.' && start[6] == ' ')
     return ReadFcs(input, options, sink);
   for (const Foreign& foreign : kForeign) {
-    if (absl::StartsWith(start, foreign.magic) &&
-        (foreign.magic != "PAR1" || !absl::ascii_isprint(start.back()) || start[4] == '\x15')) {
+    if (absl::StartsWith(start, foreign.magic)) {
       return Invalid(input.name(), " is ", foreign.format,
                      ", which somkit does not read as a table; ", foreign.remedy);
     }

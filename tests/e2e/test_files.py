@@ -131,6 +131,11 @@ def test_amounts_stay_as_written_in_labels_and_can_mark_gaps(cli):
     assert b"10%" in cli("classify m - --keep dose", content)
 
 
+def test_header_may_start_like_a_parquet_file(cli):
+    assert cli("read -", "PAR1,PAR2,PAR33\n1,2,3\n") == b"PAR1,PAR2,PAR33\n1,2,3\n"
+    assert "no rows" in cli.error("read -", "PAR1")
+
+
 def test_options_overrule(cli):
     content = "skip|this\né|b\n1,234|-9\n".encode("windows-1252")
     assert (

@@ -14,6 +14,15 @@ FRAME = writers.blobs(12)
 ARRAY = writers.numbers(FRAME).to_numpy()
 MAP = "train som --map 2x2 --label kind --clusters 2"
 LVQ = "train lvq --label kind"
+WORKBOOK_PARTS = [
+    b'<w><p date1904="1"/><sheet name="a" id="1"/></w>',
+    b'<r Id="1" Target="s"/>',
+    b'<s><numFmt numFmtId="9" formatCode="[a]&quot;b&quot;y"/><cellXfs/><xf/><xf numFmtId="9"/></s>',
+    b"<s><si><t>a</t><rPh><t>x</t></rPh></si><si><t>b</t></si></s>",
+    b'<s><row r="2"><c r="B2" t="s"><v>0</v></c><c t="s"><v>1</v></c></row>'
+    b'<row><c r="B3"><v>1.5</v></c><c s="1"><v>4.5</v></c></row>'
+    b'<row><c r="B4" t="b"><v>1</v></c><c t="inlineStr"><t>$5</t></c></row></s>',
+]
 
 
 def exported(format, *commands):
@@ -67,6 +76,7 @@ def seeds():
             writers.fcs(FRAME, ">u2", **{"$P1E": "4,1", "$P2G": 2}),
         ],
         "xlsx": [writers.xlsx(FRAME)],
+        "sheet": [b"\0".join(WORKBOOK_PARTS)],
         "cod": [*exported("cod", MAP, LVQ), b"2 rect 2 1 gaussian\n1 2 a\n3 4 b\n"],
         "wts": [*exported("wts", MAP), b"%1 2\n%2\n%1 1\n1 2\n3 4\n"],
         "model": [models[0]] + [model[24:] for model in models],

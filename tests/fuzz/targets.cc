@@ -1,6 +1,10 @@
 // A libFuzzer target for each parser, and for the model loader. SOMKIT_FUZZ_TARGET names one.
+#include <archive.h>
+#include <archive_entry.h>
+
 #include <map>
 
+#include "absl/strings/str_split.h"
 #include "core/formats/csv_writer.h"
 #include "core/formats/read.h"
 #include "core/formats/readers.h"
@@ -34,6 +38,33 @@ Target OfText(Status (*read)(Input&, const ReadOptions&, const ChunkSink&)) {
     ASSIGN_OR_RETURN(Input input, Input::Of("fuzz", bytes).AsText(""));
     return read(input, {}, Checker());
   };
+}
+
+// A zip's checksums stop nearly every mutation of its XML. So this target zips a workbook itself,
+// from parts that are separated by zero bytes.
+Status ReadWorkbookParts(const std::string& bytes) {
+  std::vector<Text> parts = absl::StrSplit(bytes, '\0');
+  parts.resize(5);
+  std::string zip(bytes.size() + (1 << 14), 0);
+  size_t size = 0;
+  archive* writer = archive_write_new();
+  archive_write_set_format_zip(writer);
+  archive_write_zip_set_compression_store(writer);
+  archive_write_open_memory(writer, zip.data(), zip.size(), &size);
+  for (auto part = parts.begin();
+       const char* path : {"xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml",
+                           "xl/sharedStrings.xml", "xl/s"}) {
+    archive_entry* entry = archive_entry_new();
+    archive_entry_set_pathname(entry, path);
+    archive_entry_set_filetype(entry, AE_IFREG);
+    archive_entry_set_size(entry, std::ssize(*part));
+    archive_write_header(writer, entry);
+    archive_write_data(writer, part->data(), part->size());
+    archive_entry_free(entry);
+    ++part;
+  }
+  archive_write_free(writer);
+  return OfBytes(ReadXlsx)(zip.substr(0, size));
 }
 
 // Whatever loads must be safe to use in every way.
@@ -72,6 +103,7 @@ const std::map<std::string, Target> kTargets = {
     {"npy", OfBytes(ReadNpy)},
     {"fcs", OfBytes(ReadFcs)},
     {"xlsx", OfBytes(ReadXlsx)},
+    {"sheet", ReadWorkbookParts},
     {"cod", [](const std::string& bytes) { return Use(ImportModel(bytes, v1::MODEL_FORMAT_COD)); }},
     {"wts", [](const std::string& bytes) { return Use(ImportModel(bytes, v1::MODEL_FORMAT_WTS)); }},
     {"model", LoadModel}};
