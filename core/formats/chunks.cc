@@ -8,7 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "core/base/matrix.h"
 #include "core/formats/numbers.h"
-#include "core/formats/short_numbers.h"
+#include "core/formats/quick_numbers.h"
 #include "core/table/schema.h"
 
 namespace somkit {
@@ -27,7 +27,7 @@ bool SpelledAsCode(Text cell, double number) {
 // Fills `numbers` from cells that are `step` apart. Returns whether they leave out anything that
 // the cells say.
 bool Convert(Text text, const Text* cells, size_t step, char decimal, std::span<double> numbers) {
-  if (ParseShortNumbers(text, cells, step, PlainMark(decimal), numbers)) return false;
+  if (ParseQuickNumbers(text, cells, step, PlainMark(decimal), numbers)) return false;
   bool lossy = false;
   for (size_t i = 0; i < numbers.size(); ++i) {
     if (!std::isnan(numbers[i])) continue;
@@ -80,8 +80,8 @@ StatusOr<v1::Table> MakeChunk(const Layout& layout, Text text, std::span<const T
     written.push_back(plan.text || plan.verbatim);
   }
   // A few rows at a time, which stay in cache while their columns pass.
-  for (size_t row = 0; row < lines.size(); row += kMostShortNumbers) {
-    const size_t count = std::min(kMostShortNumbers, lines.size() - row);
+  for (size_t row = 0; row < lines.size(); row += kMostQuickNumbers) {
+    const size_t count = std::min(kMostQuickNumbers, lines.size() - row);
     for (size_t j = 0; j < width; ++j) {
       if (!numbers[j].empty() && Convert(text, &cells[row * width + j], width, layout.decimal,
                                          numbers[j].subspan(row, count)))

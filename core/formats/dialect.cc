@@ -111,7 +111,7 @@ class HeaderFinder {
       for (const Record& record : later) {
         const std::optional<double> number = Number(Cell(record, j));
         if (number) values_[j].push_back(*number);
-        words += IsWord(Cell(record, j)) ? 1 : 0;
+        words += !number && IsWord(Cell(record, j)) ? 1 : 0;
       }
       numeric_[j] = !values_[j].empty() && values_[j].size() >= words;
       used_ += values_[j].size() + words > 0 ? 1 : 0;
@@ -138,8 +138,10 @@ class HeaderFinder {
     return j < width_ && has_unit_[j] ? WithoutUnit(record[j]) : record[j];
   }
   static std::optional<double> Number(Text cell) {
-    if (!LooksNumeric(cell)) return std::nullopt;
-    return ParseWritten(cell, IsWrittenNumber(cell, '.') ? '.' : ',');
+    for (const char mark : {'.', ','}) {
+      if (const double number = ParseWritten(cell, mark); !std::isnan(number)) return number;
+    }
+    return std::nullopt;
   }
   bool IsWord(Text cell) const { return !IsNumericGap(cell) && !gaps_.Has(cell) && !Number(cell); }
 
@@ -221,9 +223,10 @@ StatusOr<char> ChooseDecimal(const std::string& source, std::span<const Record> 
   Status doubt;
   for (const Record& row : rows) {
     for (size_t j = 0; j < row.cells.size(); ++j) {
-      if (row[j].find_first_of(".,") == Text::npos) continue;
-      const bool dot = IsWrittenNumber(WithoutUnit(row[j]), '.');
-      const bool comma = IsWrittenNumber(WithoutUnit(row[j]), ',');
+      if (std::ranges::none_of(row[j], [](char c) { return c == '.' || c == ','; })) continue;
+      const Text cell = WithoutUnit(row[j]);
+      const bool dot = IsWrittenNumber(cell, '.');
+      const bool comma = IsWrittenNumber(cell, ',');
       lead += static_cast<int>(dot) - static_cast<int>(comma);
       settled |= dot != comma;
       if (dot && comma && doubt.ok() && (delimiter == ';' || absl::StrContains(row[j], ','))) {

@@ -1,5 +1,7 @@
 #include "core/table/amount.h"
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
@@ -32,9 +34,11 @@ Text TakeUnit(Text& text) {
 }  // namespace
 
 Amount Amount::Of(Text cell) {
-  Amount amount;
-  if (cell.empty() || (absl::ascii_isdigit(cell.front()) && absl::ascii_isdigit(cell.back())))
+  const auto may_be_unit = [](char c) { return c == '$' || c == '%' || !absl::ascii_isascii(c); };
+  if (std::ranges::none_of(cell, may_be_unit) && !absl::EndsWith(cell, ")") &&
+      !absl::EndsWith(cell, "-"))
     return {.digits = cell};
+  Amount amount;
   // The minus may stand outside the unit or inside it.
   for (int layer = 0; layer < 2; ++layer) {
     amount.negative = amount.negative || TakeMinus(cell);

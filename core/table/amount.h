@@ -6,7 +6,8 @@
 namespace somkit {
 
 struct Amount {
-  // Takes what stands around the digits off the cell, whether or not a number is left.
+  // Takes the unit and the minus off the cell, whether or not a number is left. With no unit, a
+  // leading minus may stay.
   static Amount Of(Text cell);
 
   Text digits;

@@ -4,6 +4,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "core/formats/read.h"
 #include "core/formats/splitter.h"
 #include "tests/support.h"
@@ -11,15 +13,26 @@
 namespace somkit {
 namespace {
 
-// Digits with or without a sign and a mark, of any length up to 20, and now and then a stray byte.
+// Digits with or without a sign and a mark, of any length up to 27, and now and then a stray byte.
 std::string AnyCell(char decimal, Random& random) {
   std::string cell = Below(2, random) == 0 ? "-" : "";
-  for (int64_t left = 1 + Below(18, random); left > 0; --left)
+  for (int64_t left = 1 + Below(24, random); left > 0; --left)
     cell += static_cast<char>('0' + Below(10, random));
   const auto insert = [&](char c) { cell.insert(Below(std::ssize(cell) + 1, random), 1, c); };
-  if (Below(4, random) > 0) insert(decimal);
+  if (Below(2, random) == 0) {
+    cell.insert(std::min<size_t>(cell.size(), 1 + Below(3, random)), 1, decimal);
+  } else if (Below(2, random) == 0) {
+    insert(decimal);
+  }
   if (Below(8, random) == 0) insert(std::array{decimal, '-', '/', ':', 'x'}[Below(5, random)]);
   return cell;
+}
+
+// Within a unit of the last digit from halfway between two doubles.
+std::string HardCell(char decimal, Random& random) {
+  const double low = 1e3 * Uniform(random) * Uniform(random);
+  const long double middle = (static_cast<long double>(low) + std::nextafter(low, 1e9)) / 2;
+  return absl::StrReplaceAll(absl::StrFormat("%.19Lf", middle), {{".", std::string(1, decimal)}});
 }
 
 // What the C library makes of the cell, but for a closing comma, which is punctuation.
@@ -39,7 +52,7 @@ TEST(Numbers, ReadAsTheCLibraryReadsThemOnEveryTarget) {
       std::vector<double> expected;
       std::string text = "a;b\n";
       for (int row = 0; row < 500; ++row) {
-        const std::string cell = AnyCell(decimal, random);
+        const std::string cell = row < 400 ? AnyCell(decimal, random) : HardCell(decimal, random);
         expected.push_back(Expected(cell, decimal));
         text += "1;" + cell + "\n";
       }

@@ -57,6 +57,7 @@ def seeds():
         + [
             b'\xef\xbb\xbfTitle\r\n\r\na;"b ""c"""\r\n1.234,5;NA\r\n\'=1;2\r\n',
             "a,b,c\n$ (1.50),5%,2 €\n$ -,-7.5%,3- €\n".encode(),
+            (writers.numbers(FRAME) / 3).to_csv().encode(),
             "a,b\n1,2\n".encode("utf-16"),
         ],
         "arff": [
