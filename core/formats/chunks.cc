@@ -38,6 +38,14 @@ bool Convert(Text text, const Text* cells, size_t step, char decimal, std::span<
   return lossy;
 }
 
+// The number of a cell in a column with a unit, given the one that it has as plain text.
+double InUnit(double plain, Text cell, Text unit, const Layout& layout) {
+  if (layout.gaps.Has(cell)) return plain;
+  if (std::isnan(plain)) return ParseAmount(cell, unit, layout.decimal);
+  // 15 among percentages may be 15% or 1500%.
+  return unit == "%" && plain != 0 ? std::nan("") : plain;
+}
+
 Status NotUtf8(const std::string& where) {
   return Invalid(where,
                  ": the text is not UTF-8; name its encoding, as in --encoding windows-1252");
@@ -77,7 +85,7 @@ StatusOr<v1::Table> MakeChunk(const Layout& layout, Text text, std::span<const T
   for (const ColumnPlan& plan : layout.columns) {
     numbers.push_back(AddDoubles(table, plan.name, plan.text ? 0 : std::ssize(lines)));
     table.mutable_columns()->rbegin()->set_auxiliary(plan.auxiliary);
-    written.push_back(plan.text || plan.verbatim);
+    written.push_back(plan.text || plan.verbatim || !plan.unit.empty());
   }
   // A few rows at a time, which stay in cache while their columns pass.
   for (size_t row = 0; row < lines.size(); row += kMostQuickNumbers) {
@@ -91,11 +99,8 @@ StatusOr<v1::Table> MakeChunk(const Layout& layout, Text text, std::span<const T
   for (size_t j = 0; j < width; ++j) {
     if (!written[j]) continue;
     const Text unit = layout.columns[j].unit;
-    for (size_t i = 0; !unit.empty() && i < lines.size(); ++i) {
-      const Text cell = cells[i * width + j];
-      if (std::isnan(numbers[j][i]) && !layout.gaps.Has(cell))
-        numbers[j][i] = ParseAmount(cell, unit, layout.decimal);
-    }
+    for (size_t i = 0; !unit.empty() && i < lines.size(); ++i)
+      numbers[j][i] = InUnit(numbers[j][i], cells[i * width + j], unit, layout);
     v1::Column& column = *table.mutable_columns(static_cast<int>(j));
     if (std::ranges::all_of(numbers[j], [](double number) { return std::isnan(number); }))
       column.clear_doubles();

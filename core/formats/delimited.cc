@@ -4,9 +4,10 @@
 
 #include <atomic>
 
-#include "absl/strings/ascii.h"
+#include "core/formats/totals.h"
+
 #include "absl/strings/match.h"
-#include "absl/strings/strip.h"
+
 #include "core/base/run.h"
 #include "core/formats/dialect.h"
 #include "core/formats/readers.h"
@@ -48,33 +49,6 @@ size_t WholeRecords(Text text, char delimiter, bool final) {
   return std::min(text.size(), end + (text.substr(end, 2) == "\r\n" ? 2 : 1));
 }
 
-// Takes off a spreadsheet's closing row of totals, which would train as one extreme row.
-bool DropTotals(std::string& text, char delimiter) {
-  const auto start_of_line = [&](size_t end) {
-    const size_t last = end == 0 ? Text::npos : text.find_last_not_of("\r\n", end - 1);
-    return last == Text::npos ? 0 : text.find_last_of("\r\n", last) + 1;
-  };
-  const auto is_total = [&](size_t start) {
-    Splitter splitter(Text(text).substr(start), delimiter);
-    std::vector<Text> cells;
-    splitter.Next(cells);
-    std::erase(cells, Text());
-    const std::string word = cells.size() < 2 || splitter.open_quote()
-                                 ? ""
-                                 : absl::AsciiStrToLower(absl::StripSuffix(cells[0], ":"));
-    return word == "total" || word == "totals" || word == "grand total" || word == "sum";
-  };
-  // If the word starts any other line, it is a category.
-  const size_t last = start_of_line(text.size());
-  if (last == 0 || !is_total(last)) return false;
-  for (size_t line = last; line > 0;) {
-    line = start_of_line(line);
-    if (is_total(line)) return false;
-  }
-  text.resize(last);
-  return true;
-}
-
 class BlockReader {
  public:
   BlockReader(Input& input, const ReadOptions& options, char delimiter, int64_t line, size_t size)
@@ -96,7 +70,8 @@ class BlockReader {
       const bool totals = more.empty() && DropTotals(block.text, delimiter_);
       line_ += CountLines(block.text);
       if (totals)
-        options_.note(Cat(input_.name(), ": line ", line_, " holds totals, and was skipped."));
+        options_.note(
+            Cat(input_.name(), ": line ", line_, " holds totals, so the table ends above it."));
       return block;
     }
     return Invalid(input_.name(), ", line ", line_,
@@ -134,7 +109,7 @@ StatusOr<v1::Table> Parse(const Block& block, const Dialect& dialect, bool ragge
     const size_t count = cells.size() - start;
     const bool empty =
         std::all_of(&cells[start], &cells[start] + count, [](Text cell) { return cell.empty(); });
-    if (empty && !(keep_empty_rows && count >= std::max<size_t>(needed, 2))) continue;
+    if (empty && !(keep_empty_rows && (ragged || count >= needed))) continue;
     if (count < needed && absl::StartsWith(cells[start], "#")) continue;
     if (count < needed && !ragged)
       return fault(": ", count, count == 1 ? " cell" : " cells", ", where the table has ", needed);
@@ -149,6 +124,12 @@ StatusOr<v1::Table> Parse(const Block& block, const Dialect& dialect, bool ragge
                      " columns");
       }
     }
+  }
+  for (size_t i = 0, end = dialect.guard.Concerns(block.text) ? cells.size() : 0; i < end; ++i) {
+    if (const Status status = dialect.guard.Check(cells[i]); !status.ok())
+      return Prefixed(
+          Cat(dialect.layout.source, ", line ", lines[i / width], ", column ", i % width + 1, ": "),
+          status);
   }
   return lines.empty() ? v1::Table() : MakeChunk(dialect.layout, block.text, cells, lines);
 }

@@ -1,47 +1,16 @@
 #include "core/formats/dialect.h"
 
-#include <cmath>
 #include <map>
-#include <memory>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "core/formats/header.h"
 #include "core/formats/numbers.h"
 #include "core/formats/splitter.h"
-#include "core/table/amount.h"
 
 namespace somkit {
 namespace {
-
-constexpr size_t kMostTitleRows = 50;
-
-struct Record {
-  std::vector<Text> cells;
-  int64_t line;
-  size_t offset;
-
-  Text operator[](size_t i) const { return i < cells.size() ? cells[i] : Text(); }
-  size_t Filled() const { return cells.size() - std::ranges::count(cells, Text()); }
-};
-
-// The number in a cell that has a currency or percent sign; or else the cell.
-Text WithoutUnit(Text cell) {
-  const Amount amount = Amount::Of(cell);
-  return amount.unit.empty() ? cell : amount.digits;
-}
-
-// The sign of the column's first amount; one with another sign will not be a number. Beside plain
-// numbers, a percent sign leaves their scale in doubt.
-Text UnitOf(std::span<const Record> rows, size_t column) {
-  for (const Record& row : rows) {
-    const Amount amount = Amount::Of(row[column]);
-    if (amount.unit.empty() || !LooksNumeric(amount.digits)) continue;
-    const auto plain = [&](const Record& other) { return LooksNumeric(other[column]); };
-    return amount.unit == "%" && std::ranges::any_of(rows, plain) ? Text() : amount.unit;
-  }
-  return {};
-}
 
 // The sample as one delimiter splits it, without its blank records.
 struct Reading {
@@ -52,6 +21,7 @@ struct Reading {
       Record record{.offset = sample.size() - splitter.rest().size()};
       if (!splitter.Next(record.cells)) break;
       record.line = splitter.line();
+      record.end = sample.size() - splitter.rest().size();
       cells += record.cells.size();
       if (record.Filled() == 0) continue;
       ++widths[record.cells.size()];
@@ -81,7 +51,24 @@ struct Reading {
   size_t usual = 0;  // How many have it.
 };
 
-char ChooseDelimiter(Text sample) {
+// Whether the commas are inside the numbers of a single column, as under a single name.
+bool IsOneColumn(Text sample, const ReadOptions& options) {
+  const Reading lines(sample, ';', 1, /*ragged=*/false, 10'000);
+  const auto number = [](const Record& line) {
+    return line.cells.size() == 1 && LooksNumeric(WithoutUnit(line[0])) &&
+           !absl::StartsWith(line[0], ",");
+  };
+  if (lines.width != 1) return false;
+  const Record& top = lines.records[0];
+  const bool named =
+      !number(top) && !absl::StartsWith(top[0], "#") && top[0].find_first_of(",\t|") == Text::npos;
+  return (named || (options.decimal == ',' && number(top))) &&
+         std::all_of(lines.records.begin() + 1, lines.records.end(),
+                     [&](const Record& line) { return IsGap(line[0]) || number(line); });
+}
+
+char ChooseDelimiter(Text sample, const ReadOptions& options) {
+  if (options.delimiter) return *options.delimiter;
   char chosen = ',';
   double best = 0;
   for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
@@ -91,154 +78,7 @@ char ChooseDelimiter(Text sample) {
     if (delimiter == ' ' && reading.Score() <= 1) continue;
     std::tie(chosen, best) = std::pair(delimiter, reading.Score());
   }
-  return chosen;
-}
-
-class HeaderFinder {
- public:
-  HeaderFinder(const Reading& reading, const ReadOptions& options)
-      : records_(reading.records),
-        width_(reading.width),
-        gaps_(options.missing),
-        values_(width_),
-        numeric_(width_),
-        has_unit_(width_) {
-    // The later half of the records shows what the columns hold.
-    const auto later = std::span(records_).subspan(std::min(records_.size() / 2, kMostTitleRows));
-    for (size_t j = 0; j < width_; ++j) {
-      has_unit_[j] = !UnitOf(later, j).empty();
-      size_t words = 0;
-      for (const Record& record : later) {
-        const std::optional<double> number = Number(Cell(record, j));
-        if (number) values_[j].push_back(*number);
-        words += !number && IsWord(Cell(record, j)) ? 1 : 0;
-      }
-      numeric_[j] = !values_[j].empty() && values_[j].size() >= words;
-      used_ += values_[j].size() + words > 0 ? 1 : 0;
-    }
-  }
-
-  // The first record that is not a title, and whether it is a header.
-  std::pair<size_t, bool> Find() const {
-    const size_t last = std::min(records_.size(), kMostTitleRows);
-    for (size_t i = 0; i < last; ++i) {
-      const Record& record = records_[i];
-      if (i + 1 < records_.size() && IsTitle(record, records_[i + 1])) continue;
-      const auto [numbers, words] = CountInNumericColumns(record);
-      const bool all_text = std::ranges::count(numeric_, true) == 0;
-      return {i, all_text || (words > 0 && words >= numbers) ||
-                     (i + 1 < records_.size() && IsSequence(record))};
-    }
-    return {0, false};
-  }
-
- private:
-  // Above plain numbers, 25% is a name.
-  Text Cell(const Record& record, size_t j) const {
-    return j < width_ && has_unit_[j] ? WithoutUnit(record[j]) : record[j];
-  }
-  static std::optional<double> Number(Text cell) {
-    for (const char mark : {'.', ','}) {
-      if (const double number = ParseWritten(cell, mark); !std::isnan(number)) return number;
-    }
-    return std::nullopt;
-  }
-  bool IsWord(Text cell) const { return !IsNumericGap(cell) && !gaps_.Has(cell) && !Number(cell); }
-
-  std::pair<size_t, size_t> CountInNumericColumns(const Record& record) const {
-    std::pair<size_t, size_t> counts;
-    for (size_t j = 0; j < width_; ++j) {
-      counts.first += numeric_[j] && Number(Cell(record, j)) ? 1 : 0;
-      counts.second += numeric_[j] && IsWord(Cell(record, j)) ? 1 : 0;
-    }
-    return counts;
-  }
-
-  // A title starts with a word, and does not fill the table's width.
-  bool IsTitle(const Record& record, const Record& next) const {
-    const auto first = std::ranges::find_if_not(record.cells, &Text::empty);
-    if (!IsWord(Cell(record, first - record.cells.begin()))) return false;
-    const auto [numbers, words] = CountInNumericColumns(next);
-    const bool header_follows = words > 0 && words >= numbers;
-    const bool row_of_data = CountInNumericColumns(record).first > 0 && !numeric_[0];
-    if (record.cells.size() == width_) {
-      if (header_follows && absl::StartsWith(record[0], "#")) return true;
-      return header_follows
-                 ? record.Filled() < next.Filled()
-                 : !row_of_data && 2 * record.Filled() <= used_ && record.Filled() + 1 < used_;
-    }
-    // A header can be one short, without a name for the row names, or one long after a # or with a
-    // delimiter at its end.
-    if (!header_follows && next.cells.size() == width_) {
-      if (record.cells.size() > width_)
-        return record.cells.size() > width_ + 1 && record.Filled() > width_ + 1;
-      if (record.cells.size() + 1 == width_ || record.Filled() >= used_) return false;
-    }
-    return !row_of_data || header_follows || 2 * record.cells.size() <= width_;
-  }
-
-  // Years, wavelengths, or pandas' 0, 1, 2: evenly rising whole numbers, unlike the values below.
-  bool IsSequence(const Record& record) const {
-    std::vector<double> terms;
-    size_t unlike = 0;
-    size_t judged = 0;
-    for (size_t j = 0; j < width_; ++j) {
-      const std::optional<double> term = Number(record[j]);
-      if (!term) continue;
-      terms.push_back(*term);
-      if (values_[j].empty()) continue;
-      const auto [low, high] = std::ranges::minmax(values_[j]);
-      const size_t whole =
-          std::ranges::count_if(values_[j], [](double v) { return v == std::trunc(v); });
-      unlike += 2 * whole < values_[j].size() || *term < 3 * low - 2 * high - 10 ||
-                        *term > 3 * high - 2 * low + 10
-                    ? 1
-                    : 0;
-      ++judged;
-    }
-    if (terms.size() < 2 || terms[0] != std::trunc(terms[0]) || terms[1] - terms[0] < 1)
-      return false;
-    for (size_t i = 2; i < terms.size(); ++i) {
-      if (terms[i] - terms[i - 1] != terms[1] - terms[0]) return false;
-    }
-    const bool long_enough = terms.size() >= 5 || (terms.size() >= 3 && terms[1] == 1) ||
-                             (terms[0] >= 1800 && terms[0] <= 2200);
-    return long_enough && 2 * unlike > judged;
-  }
-
-  const std::vector<Record>& records_;
-  size_t width_;
-  GapMarkers gaps_;
-  std::vector<std::vector<double>> values_;
-  std::vector<bool> numeric_;
-  std::vector<bool> has_unit_;
-  size_t used_ = 0;
-};
-
-// Cells that only one mark can read decide it. A cell that each reads differently needs that help.
-StatusOr<char> ChooseDecimal(const std::string& source, std::span<const Record> rows,
-                             char delimiter) {
-  int64_t lead = 0;
-  bool settled = false;
-  Status doubt;
-  for (const Record& row : rows) {
-    for (size_t j = 0; j < row.cells.size(); ++j) {
-      if (std::ranges::none_of(row[j], [](char c) { return c == '.' || c == ','; })) continue;
-      const Text cell = WithoutUnit(row[j]);
-      const bool dot = IsWrittenNumber(cell, '.');
-      const bool comma = IsWrittenNumber(cell, ',');
-      lead += static_cast<int>(dot) - static_cast<int>(comma);
-      settled |= dot != comma;
-      if (dot && comma && doubt.ok() && (delimiter == ';' || absl::StrContains(row[j], ','))) {
-        doubt = Invalid(source, ", line ", row.line, ", column ", j + 1, ": ", Quoted(row[j]),
-                        " may have decimals or thousands, and the file does not show which; pass "
-                        "--decimal , or --decimal .");
-      }
-    }
-  }
-  if (settled) return lead >= 0 ? '.' : ',';
-  RETURN_IF_ERROR(doubt);
-  return kUnsettled;
+  return chosen == ',' && best > 0 && IsOneColumn(sample, options) ? ';' : chosen;
 }
 
 // One name per cell of a record.
@@ -303,17 +143,12 @@ StatusOr<Dialect> Sniff(const std::string& source, Text sample, int64_t first_li
                    " is not a text table, nor in a format that somkit reads; if it is UTF-16, pass "
                    "--encoding utf-16le");
   }
-  Dialect dialect{.delimiter = options.delimiter ? *options.delimiter : ChooseDelimiter(sample),
-                  .layout = {source}};
+  Dialect dialect{.delimiter = ChooseDelimiter(sample, options), .layout = {source}};
   const Reading reading(sample, dialect.delimiter, first_line, ragged, 40'000);
   if (reading.records.empty()) return Invalid(source, " is empty");
-  auto [first, header] = HeaderFinder(reading, options).Find();
-  if (options.header) {
-    if (header && !*options.header) first = 0;
-    header = *options.header;
-  }
+  const auto [first, header, data] = FindTop(reading.records, reading.width, options);
   const Record& top = reading.records[first];
-  const std::span<const Record> rows = std::span(reading.records).subspan(first + (header ? 1 : 0));
+  const std::span<const Record> rows = std::span(reading.records).subspan(data);
   if (rows.empty()) return Invalid(source, " has a header but no rows");
   if (first > 0)
     options.note(
@@ -322,7 +157,10 @@ StatusOr<Dialect> Sniff(const std::string& source, Text sample, int64_t first_li
     options.note(Cat(source, ": line ", top.line,
                      " was taken as the header; pass --header no if it is data."));
   }
-  dialect.data_offset = rows[0].offset;
+  for (size_t i = first + 1; i < data; ++i)
+    options.note(Cat(source, ": line ", reading.records[i].line,
+                     " has words, such as units, in place of numbers, and was skipped."));
+  dialect.data_offset = header ? reading.records[data - 1].end : rows[0].offset;
 
   std::vector<Text> names;
   if (header) {
@@ -334,9 +172,8 @@ StatusOr<Dialect> Sniff(const std::string& source, Text sample, int64_t first_li
               : rows.size() > 2 ? reading.width
                                 : rows[0].cells.size(),
               dialect);
-  ASSIGN_OR_RETURN(dialect.layout.decimal, options.decimal
-                                               ? *options.decimal
-                                               : ChooseDecimal(source, rows, dialect.delimiter));
+  ASSIGN_OR_RETURN(dialect.layout.decimal, ChooseDecimal(source, rows, dialect.delimiter, options));
+  dialect.guard = DecimalGuard(dialect.layout.decimal, dialect.delimiter, options);
   RETURN_IF_ERROR(dialect.layout.Finish(options));
   return dialect;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/formats/chunks.h"
+#include "core/formats/decimal_mark.h"
 
 namespace somkit {
 
@@ -13,6 +14,7 @@ struct Dialect {
   // For each cell of a record, whether it is a column. Cells that are not must be empty.
   std::vector<bool> used;
   size_t data_offset = 0;  // The bytes before the first row.
+  DecimalGuard guard;
 };
 
 // `sample` holds whole lines, from `first_line` on. `ragged` records may leave out empty last

@@ -51,11 +51,14 @@ Amount Amount::Of(Text cell) {
   return amount;
 }
 
-bool MayBeNegative(Text cell) {
+bool IsNearlyNumber(Text cell) {
   const Amount amount = Amount::Of(cell);
-  return amount.negative && amount.unit.empty() && !absl::StartsWith(cell, "-") &&
-         amount.digits.find_first_not_of("0123456789.,") == Text::npos &&
-         amount.digits.find_first_of(".,") != Text::npos;
+  const Text digits = absl::StripPrefix(amount.digits, "-");
+  const size_t mark = digits.find_last_of(".,");
+  const bool code = mark == Text::npos ? amount.negative && amount.unit.empty()
+                                       : digits.find(digits[mark]) < mark;
+  return !code && !digits.empty() && absl::ascii_isdigit(digits.back()) &&
+         digits.find_first_not_of("0123456789.,") == Text::npos;
 }
 
 }  // namespace somkit

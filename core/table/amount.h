@@ -15,8 +15,8 @@ struct Amount {
   bool negative = false;
 };
 
-// Whether the cell is like (1.5) or 1.5-: negative to an accountant, but to others an estimate or
-// a bound.
-bool MayBeNegative(Text cell);
+// Whether the cell is digits with at most marks, a minus and a unit. Codes like (1), 2- and 1.2.3
+// are not.
+bool IsNearlyNumber(Text cell);
 
 }  // namespace somkit

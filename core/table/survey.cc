@@ -55,7 +55,7 @@ ColumnTally Tally(const TableView& table, int column, const ValueReader& reader)
   for (int64_t row = 0; row < table.rows() && tally.numbers < table.rows(); ++row) {
     if (reader.IsWord(table, row, column) && ++tally.words == 1) {
       tally.first_word = NotANumber(table, row, column);
-      tally.may_be_negative = MayBeNegative(table.Cell(row, column));
+      tally.nearly_number = IsNearlyNumber(table.Cell(row, column));
     }
   }
   return tally;
@@ -84,7 +84,7 @@ void Merge(Survey& total, const Survey& next) {
   for (size_t i = 0; i < total.tallies.size(); ++i) {
     ColumnTally& tally = total.tallies[i];
     tally.numbers += next.tallies[i].numbers;
-    if (tally.words == 0) tally.may_be_negative = next.tallies[i].may_be_negative;
+    if (tally.words == 0) tally.nearly_number = next.tallies[i].nearly_number;
     tally.words += next.tallies[i].words;
     tally.first_word.Update(next.tallies[i].first_word);
     if (tally.counts_from != next.tallies[i].counts_from) tally.counts_from.reset();

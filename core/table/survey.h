@@ -29,7 +29,7 @@ struct ColumnTally {
   Status first_word;  // The error to give if the column turns out to be numeric.
   // Set while every value so far has been its row's index plus this.
   std::optional<double> counts_from;
-  bool may_be_negative = false;  // The first word is like (1.5), so the others may be too.
+  bool nearly_number = false;  // The first word is like (1.5) or $2, so the others may be too.
 };
 
 struct Survey {
@@ -38,7 +38,7 @@ struct Survey {
 
   bool IsNumeric(size_t i) const {
     return tallies[i].numbers > 0 &&
-           (tallies[i].numbers >= tallies[i].words || tallies[i].may_be_negative);
+           (tallies[i].numbers >= tallies[i].words || tallies[i].nearly_number);
   }
 };
 

@@ -63,11 +63,16 @@ void BlankGaps(const GapMarkers& gaps, v1::Table& chunk) {
 }
 
 Status NotANumber(const TableView& table, int64_t row, int column) {
-  const std::string cell = Quoted(table.Cell(row, column));
-  if (MayBeNegative(table.Cell(row, column))) {
+  const std::string text = table.Cell(row, column);
+  const std::string cell = Quoted(text);
+  if (!table.Column(column)->doubles().empty() && IsNearlyNumber(text)) {
+    const Amount amount = Amount::Of(text);
     return Invalid(table.Where(row, column), ": ", cell,
-                   " may be a negative number. Write those with a minus sign in front, or leave "
-                   "the column out with --exclude");
+                   amount.negative && amount.unit.empty()
+                       ? " may be a negative number. Write those with a minus sign in front"
+                       : " differs from the file's first numbers in its decimal mark, currency or "
+                         "percent sign. Write them alike, pass --decimal",
+                   ", or leave the column out with --exclude");
   }
   return Invalid(table.Where(row, column), ": ", cell,
                  " is not a number. If it marks a gap, pass --missing ", cell);

@@ -55,6 +55,10 @@ FORMS = {
     "utf-16": lambda f: text(f, sep="\t").encode("utf-16"),
     "title": lambda f: "Sales by month\nExported today,,,\n\n" + text(f),
     "totals": lambda f: text(f.iloc[:, [3, 0, 1, 2]]) + "Total,1,22222,3\n\n",
+    "totals and remarks": lambda f: (
+        text(f.iloc[:, [3, 0, 1, 2]]) + "Total,1,22222,3\nAverage,1,2,3\n\nSource: a survey,,,\n"
+    ),
+    "units": lambda f: text(f).replace("\n", "\nmm,mm,kg,\n", 1),
     "blank rows": lambda f: text(f).replace("\n", "\n\n", 9) + ",,,\n,,,\n",
     "empty columns": lambda f: text(f).replace("\n", ",,\n"),
     "stray spaces": lambda f: text(f).replace(",", " , "),
@@ -115,6 +119,9 @@ def test_formats_with_keys_or_labels(cli, frame, write):
         ("a,b\n1,2.5-\n3,1.5-\n4,5.5", ['line 2, column "b"', "negative"]),
         ("a,b\n1,$2\n3,$1\n4,€5", ['line 4, column "b"', "€5"]),
         ("a,b\n1,12\n3,15\n4,5%", ['line 4, column "b"', "5%"]),
+        ("a,b\n1,5%\n3,7%\n4,15", ['line 2, column "b"', "percent"]),
+        ("a\tb\nx\t1.200 €\ny\t2.500 €\n", ["line 2, column 2", "--decimal"]),
+        ("a\tb\nx\t1.200\ny\t800\n", ["line 2, column 2", "--decimal"]),
         ("", ["empty"]),
         ("a,b\n", ["no rows"]),
     ],
@@ -122,6 +129,52 @@ def test_formats_with_keys_or_labels(cli, frame, write):
 def test_unclear_file_gets_a_message_that_names_the_cause(cli, content, words):
     message = cli.error("train som -", content)
     assert all(word in message for word in words), message
+
+
+@pytest.mark.parametrize(
+    "usual, last, options, words",
+    [
+        ("950;31", "1.200;1", "", ["column 1", "--decimal"]),
+        ("950;31", "1,5;1", "", ['column "a"', "--decimal"]),
+        ("12%;31", "15;1", "", ['column "a"', "percent"]),
+        ("9,5;31", "-99,9;1", "--missing -99,9", ["column 1", "-99.9"]),
+    ],
+)
+def test_cell_far_down_is_not_misread(cli, usual, last, options, words):
+    message = cli.error(f"train som - {options}", "a;b\n" + f"{usual}\n" * 50_000 + last)
+    assert all(word in message for word in ["line 50002", *words]), message
+
+
+@pytest.mark.parametrize(
+    "content, options, mean",
+    [
+        ("price\n1,50 €\n2,75 €\n3,25 €\n", "", 2.5),
+        ("t\n20,5\n20,5\nNA\n19,25\n19,75\n", "", 20),
+        ("1,5\n2,5\n", "--decimal ,", 2),
+        ("p\n5%\n0\n7%\n", "", 0.04),
+        (",0\n0,5\n1,7\n", "", 6),
+    ],
+)
+def test_single_column(cli, content, options, mean):
+    cli(f"train som - --name m --map 1 --scale none {options}", content)
+    np.testing.assert_allclose(cli.codebook("m"), [[mean]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("index", [True, False])
+def test_default_names_above_whole_numbers_are_a_header(cli, index):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 9, (20, 4)))
+    np.testing.assert_array_equal(
+        cli.table("read -", frame.to_csv(index=index)).iloc[:, -4:], frame
+    )
+
+
+@pytest.mark.parametrize("width", [1, 2])
+@pytest.mark.parametrize("write", [lambda f: text(f).encode(), writers.xlsx])
+def test_empty_row_keeps_its_place_in_the_answers(cli, width, write):
+    frame = pd.DataFrame({name: [np.nan, 1.5, np.nan, 2.5, 9] for name in "ab"[:width]})
+    Path("file").write_bytes(write(frame))
+    cli("train som file --name m --map 2")
+    assert list(cli.table("project m file").isna().all(axis=1)) == list(frame.a.isna())
 
 
 def test_amounts_stay_as_written_in_labels_and_can_mark_gaps(cli):

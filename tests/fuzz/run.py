@@ -58,6 +58,9 @@ def seeds():
             b'\xef\xbb\xbfTitle\r\n\r\na;"b ""c"""\r\n1.234,5;NA\r\n\'=1;2\r\n',
             "a,b,c\n$ (1.50),5%,2 €\n$ -,-7.5%,3- €\n".encode(),
             (writers.numbers(FRAME) / 3).to_csv().encode(),
+            b",0,1\n,mm,kg\n0,1,2\n1,3,4\nTotal,4,6\nMean,2,3\nSource,,\n",
+            b"t\n1,5\n2,25\n",
+            b"a\tb\n1.200\t3\n800\t4\n",
             "a,b\n1,2\n".encode("utf-16"),
         ],
         "arff": [
