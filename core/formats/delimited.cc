@@ -164,6 +164,8 @@ StatusOr<Text> PeekSample(Input& input) {
 Status ReadDelimited(Input& input, const ReadOptions& given, const ChunkSink& sink, bool ragged) {
   ReadOptions options = given;
   RETURN_IF_ERROR(SkipPreamble(input, options));
+  if (absl::StrContains("\r\n\"", options.delimiter.value_or(',')))
+    return input.Fault("the delimiter cannot be a quote or a line end; see --delimiter");
   ASSIGN_OR_RETURN(const Text sample, PeekSample(input));
   ASSIGN_OR_RETURN(const Dialect dialect,
                    Sniff(input.name(), sample, input.line() + 1, ragged, options));

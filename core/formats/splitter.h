@@ -13,8 +13,8 @@ namespace somkit {
 // Takes any line ends, and quotes as in RFC 4180. Spaces around a cell are dropped.
 class Splitter {
  public:
-  // A space as `delimiter` stands for any run of spaces and tabs. `line` is that of the first
-  // record.
+  // `delimiter` is no quote or line end. A space stands for any run of spaces and tabs. `line` is
+  // that of the first record.
   Splitter(Text text, char delimiter, int64_t line = 1);
 
   // Appends the next record's cells, which live as long as the text and the splitter. Returns false

@@ -166,18 +166,24 @@ def cluster_rows():
 
 
 def csv_rows():
-    path = saved(
-        "numbers",
-        pd.DataFrame(np.random.default_rng(0).normal(size=(530_000, 20)).round(6)).add_prefix("x"),
-    )
-    ours = best(lambda: run(path, "read_bench"), 5)
-    yield compared(
-        f"Reading a {path.stat().st_size / 1e6:.0f} MB CSV file",
-        "pandas",
-        best(lambda: pd.read_csv(path), 5),
-        ours,
-        2.5,
-    )
+    random = np.random.default_rng(0)
+    normal = pd.DataFrame(random.normal(size=(530_000, 20))).add_prefix("x")
+    gappy = normal.round(6).mask(random.random(normal.shape) < 0.1)
+    for kind, frame in {
+        "six decimals": normal.round(6),
+        "full precision": normal[:255_000],
+        "whole numbers": pd.DataFrame(random.integers(0, 256, (35_000, 784))).add_prefix("x"),
+        "gaps and a text column": gappy.assign(kind=random.choice(["red", "sea green"], 530_000)),
+    }.items():
+        path = saved("numbers", frame)
+        ours = best(lambda path=path: run(path, "read_bench"), 5)
+        yield compared(
+            f"Reading {path.stat().st_size / 1e6:.0f} MB of CSV, {kind}",
+            "pandas",
+            best(lambda path=path: pd.read_csv(path), 5),
+            ours,
+            2.5,
+        )
 
 
 def methods():

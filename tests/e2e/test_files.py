@@ -122,6 +122,7 @@ def test_formats_with_keys_or_labels(cli, frame, write):
         ("a,b\n1,5%\n3,7%\n4,15", ['line 2, column "b"', "percent"]),
         ("a\tb\nx\t1.200 €\ny\t2.500 €\n", ["line 2, column 2", "--decimal"]),
         ("a\tb\nx\t1.200\ny\t800\n", ["line 2, column 2", "--decimal"]),
+        ("sep=\n" + "1\r\n" * 50, ["line 1", "delimiter"]),
         ("", ["empty"]),
         ("a,b\n", ["no rows"]),
     ],
