@@ -11,6 +11,8 @@
 namespace somkit {
 namespace {
 
+constexpr int64_t kClearLead = 1000;
+
 // Whether the cell is a number with a decimal point, and with a decimal comma. One without marks is
 // neither.
 std::pair<bool, bool> Readings(Text cell) {
@@ -46,6 +48,7 @@ StatusOr<char> ChooseDecimal(const std::string& source, std::span<const Record> 
   // The first such cell of each column, with or without a comma.
   std::map<std::pair<size_t, bool>, const Record*> ambiguous;
   for (const Record& row : rows) {
+    if (std::abs(lead) > kClearLead) break;
     for (size_t j = 0; j < row.cells.size(); ++j) {
       const auto [point, comma] = Readings(row[j]);
       lead += static_cast<int>(point) - static_cast<int>(comma);

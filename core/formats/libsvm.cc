@@ -46,7 +46,8 @@ Status ReadLibsvm(Input& input, const ReadOptions& options, const ChunkSink& sin
     values += std::ssize(pairs) + 1;
     return OkStatus();
   }));
-  if (rows * last > std::max(int64_t{1} << 24, 2000 * values)) {
+  // A width that a model asks for is no claim of the file.
+  if (last > options.least_width && rows * last > std::max(int64_t{1} << 18, 2000 * values)) {
     return absl::ResourceExhaustedError(
         Cat(input.name(), ": ", values, " values would fill ", rows, " rows of ", last,
             " columns; somkit's tables are dense, so reduce the features first"));

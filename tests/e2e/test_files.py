@@ -234,6 +234,7 @@ def test_small_file_that_claims_or_unpacks_to_a_huge_size_is_refused(cli, frame)
         writers.fcs(frame, **{"$TOT": 10**12}),
         writers.fcs(frame, **{"$PAR": 10**9}),
         b"1 1:1\n1 2000000000:1\n",
+        b"1 1000000:1\n" * 16,
         gzip.compress(b"1" * (100 << 20)),
         workbook.getvalue(),
     ):
