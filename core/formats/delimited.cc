@@ -4,14 +4,12 @@
 
 #include <atomic>
 
-#include "core/formats/totals.h"
-
 #include "absl/strings/match.h"
-
 #include "core/base/run.h"
 #include "core/formats/dialect.h"
 #include "core/formats/readers.h"
 #include "core/formats/splitter.h"
+#include "core/formats/totals.h"
 
 namespace somkit {
 namespace {

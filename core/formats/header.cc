@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "absl/strings/match.h"
-
 #include "core/formats/numbers.h"
 
 namespace somkit {
